@@ -1,0 +1,3 @@
+# Row 5 of the paper's ablation.
+base: paper
+model: {structure: false}

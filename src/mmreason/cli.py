@@ -1,0 +1,183 @@
+"""Arguments and printing. The work is the Python API's, imported only once a verb needs it."""
+
+import argparse
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import mmreason
+from mmreason import registry
+from mmreason.errors import InputError
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "--task": {"action": "append", "help": "a task that `mmreason list` shows"},
+    "--model": {"metavar": "DIR", "help": "a saved model's folder"},
+    "--data": {"metavar": "PATH", "help": "a data set's folder or archive, or its URL"},
+    "--gold": {"metavar": "PATH", "help": "the data set that holds the right answers"},
+    "--config": {"metavar": "NAME|FILE", "help": "a recipe, such as paper, or a YAML file"},
+    "--out": {"metavar": "DIR", "help": "the folder to write to (default: under runs/)"},
+    "--resume": {"action": "store_true", "help": "go on from the checkpoint in --out"},
+    "--split": {"help": "train, holdout or a test split (default: the task's first test split)"},
+    "--predictions": {"metavar": "FILE", "help": "the predictions file, which evaluate writes and score reads"},
+    "--explain": {"metavar": "FILE", "help": "also write the evidence as an HTML page"},
+    "--seeds": {"type": int, "default": 1, "metavar": "N", "help": "how many runs to average (default: 1)"},
+    "--json": {"action": "store_true", "help": "print JSON"},
+}
+_OVERRIDE = re.compile(r"(?:search|data)\.\w+=")
+_PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>mmreason</title>\n<body style="font-family: sans-serif">\n'
+
+
+def _fit(args: argparse.Namespace) -> None:
+    from mmreason.data.files import read_json
+
+    out = Path(args.out or f"runs/{args.task}").expanduser()
+    mmreason.fit(args.task, args.data, args.config, args.overrides, out, args.resume)
+    record = read_json(out / "metrics.json")
+    scores = ", ".join(f"{name} {value:.1f}" for name, value in record["holdout"].items()) or "none was held out"
+    print(f"Holdout{' (generated examples, no benchmark)' if record['data']['generated'] else ''}: {scores}")
+    print(f"Trained in {record['seconds']:.0f} s. The model is in {out / 'model'}")
+
+
+def _evaluate(args: argparse.Namespace) -> None:
+    scores = mmreason.load(args.model, args.overrides).evaluate(args.data, args.split, args.predictions)
+    print(json.dumps(scores) if args.json else scores)
+
+
+def _predict(args: argparse.Namespace) -> int:
+    from mmreason.data.files import write_text
+
+    given = {field.removeprefix("field_"): value for field, value in vars(args).items() if field.startswith("field_")}
+    typed = {field: value for field, value in given.items() if value is not None}
+    sources: list[Any] = [item for item in args.inputs if not _OVERRIDE.match(item)]
+    if not sources and not typed:
+        raise InputError("give an INPUT file or folder, or type an example with the flags in `mmreason predict --help`")
+    model = mmreason.load(args.model, [item for item in args.inputs if _OVERRIDE.match(item)])
+    drawings, status = [], 0
+    for prediction in model.stream([*sources, {"id": "input", **typed}] if typed else sources):
+        if prediction.error:
+            status = _complain(prediction.error)
+        if args.json or not prediction.error:
+            print(json.dumps(prediction.to_dict()) if args.json else prediction)
+        if args.explain:
+            drawings.append(prediction._repr_html_())
+    if args.explain:
+        write_text(Path(args.explain), _PAGE + "\n<hr>\n".join(drawings))
+    return status
+
+
+def _score(args: argparse.Namespace) -> None:
+    scores = mmreason.score(args.task, args.gold, args.predictions, args.split, args.overrides)
+    print(json.dumps(scores) if args.json else scores)
+
+
+def _inspect(args: argparse.Namespace) -> None:
+    import yaml
+
+    report = mmreason.inspect(args.task, args.data, args.config, args.overrides)
+    print(json.dumps(report) if args.json else yaml.safe_dump(report, sort_keys=False, allow_unicode=True, width=200))
+
+
+def _reproduce(args: argparse.Namespace) -> None:
+    results = mmreason.reproduce(args.task, args.data, args.config, args.seeds, args.overrides, args.out)
+    print(json.dumps(results) if args.json else "\n\n".join(f"{split}\n{scores}" for split, scores in results.items()))
+
+
+def _config(args: argparse.Namespace) -> None:
+    from mmreason.config import resolve_parts, to_yaml
+    from mmreason.engine.task import make_task
+
+    config = make_task(args.task, args.config, args.overrides).config
+    resolve_parts(config)
+    print(to_yaml(config), end="")
+
+
+def _list(args: argparse.Namespace) -> None:
+    from mmreason.config import recipe_names
+
+    for kind in registry.kinds():
+        print(f"{kind}: {', '.join(registry.names(kind))}")
+    for task in registry.names("task"):
+        print(f"recipes of {task}: {', '.join(recipe_names(task))}")
+
+
+# For each verb: its function, its summary, its required options and its other options.
+_VERBS: dict[str, tuple[Callable[[argparse.Namespace], int | None], str, str, str]] = {
+    "fit": (
+        _fit,
+        "train a model; without --data, a small one on generated examples",
+        "--task",
+        "--data --config --out --resume",
+    ),
+    "evaluate": (_evaluate, "score a model on a split", "--model --data", "--split --predictions --json"),
+    "predict": (_predict, "answer files, or one typed-in example", "--model", "--json --explain"),
+    "score": (_score, "score a predictions file", "--task --gold --predictions", "--split --json"),
+    "inspect": (
+        _inspect,
+        "counts, skipped records, label coverage and upper bounds",
+        "--task --data",
+        "--config --json",
+    ),
+    "reproduce": (
+        _reproduce,
+        "train, test, and compare with published scores",
+        "--task --data",
+        "--config --seeds --out --json",
+    ),
+    "config": (_config, "print the full config as YAML", "--task", "--config"),
+    "list": (_list, "list the tasks, parts and recipes", "", ""),
+}
+
+
+def _verb_parser(verb: str) -> argparse.ArgumentParser:
+    _, summary, required, optional = _VERBS[verb]
+    parser = argparse.ArgumentParser(f"mmreason {verb}", description=summary)
+    for option in [*required.split(), *optional.split()]:
+        parser.add_argument(option, required=option in required.split(), **_OPTIONS[option])
+    if verb == "predict":
+        parser.add_argument(
+            "inputs", nargs="*", metavar="INPUT", help="a file or folder, or a setting such as search.beam=1"
+        )
+        for task in registry.names("task"):
+            group = parser.add_argument_group(f"one {task} example", conflict_handler="resolve")
+            for flag in registry.get("task", task).flags:
+                many: dict[str, Any] = {"action": "append"} if flag.repeated else {}
+                group.add_argument(
+                    *flag.names, dest=f"field_{flag.field}", metavar=flag.field.upper(), help=flag.help, **many
+                )
+    elif verb != "list":
+        parser.add_argument("overrides", nargs="*", metavar="key=value", help="settings; `mmreason config` shows them")
+    return parser
+
+
+def _complain(message: object) -> int:
+    print(f"mmreason: error: {message}", file=sys.stderr)
+    return 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    verbs = "\n".join(f"  {verb:<10} {summary}" for verb, (_, summary, _, _) in _VERBS.items())
+    parser = argparse.ArgumentParser(
+        "mmreason", epilog=f"verbs:\n{verbs}", formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=mmreason.__version__)
+    parser.add_argument("verb", choices=_VERBS, metavar="VERB", help="see below; `mmreason VERB --help` says more")
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    chosen = parser.parse_args(argv)
+    try:
+        args = _verb_parser(chosen.verb).parse_intermixed_args(chosen.rest)
+        if hasattr(args, "task"):
+            args.task, *more = args.task
+            if more:
+                raise InputError("give one --task")
+        return _VERBS[chosen.verb][0](args) or 0
+    except BrokenPipeError:  # as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, OSError) as error:
+        return _complain(error)
+    except KeyboardInterrupt:
+        return 130

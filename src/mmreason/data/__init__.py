@@ -1,0 +1,1 @@
+"""Files, sources, the cache, batches, vocabularies and images, for every task."""

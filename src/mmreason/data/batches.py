@@ -1,0 +1,61 @@
+"""Training batches, bucketed by length. Batch k depends only on the seed and k, so a run resumes exactly."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from mmreason.data.examples import Batch, Encoding
+
+BUCKET_BATCHES = 8  # larger buckets pad less, but make each batch less like the whole
+
+
+def bucketed_epoch(lengths: Sequence[int], batch_size: int, seed: Sequence[int]) -> list[list[int]]:
+    """Every index once, in shuffled batches of similar length and nearly equal size."""
+    generator = np.random.default_rng(seed)
+    count = -(-len(lengths) // batch_size)
+    unsorted = np.array_split(generator.permutation(len(lengths)), count)
+    batches = []
+    for start in range(0, count, BUCKET_BATCHES):
+        group = unsorted[start : start + BUCKET_BATCHES]
+        bucket = sorted(np.concatenate(group).tolist(), key=lengths.__getitem__)
+        batches += [batch.tolist() for batch in np.array_split(bucket, len(group))]
+    return [batches[i] for i in generator.permutation(count)]
+
+
+class TrainingBatches(torch.utils.data.Dataset[Batch]):
+    """An endless sequence: item k is a whole batch."""
+
+    def __init__(self, rows: Any, encoding: Encoding, stage: str, batch_size: int, seed: int) -> None:
+        self.rows, self.encoding, self.stage, self.batch_size, self.seed = rows, encoding, stage, batch_size, seed
+        self.lengths = rows.data["length"].to_pylist()
+        self.per_epoch = -(-len(self.lengths) // batch_size)
+        self._epoch: tuple[int, list[list[int]]] = (-1, [])
+
+    def __getitem__(self, index: int) -> Batch:
+        epoch, position = divmod(index, self.per_epoch)
+        if self._epoch[0] != epoch:
+            self._epoch = epoch, bucketed_epoch(self.lengths, self.batch_size, (self.seed, epoch))
+        columns = self.rows[self._epoch[1][position]]
+        rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+        random = Random(f"{self.seed} {self.stage} {index}")
+        batch = self.encoding.training_batch(rows, self.stage, random)
+        return batch | {"size": len(rows), "seed": random.getrandbits(62)}
+
+
+def pad(items: Sequence[ArrayLike], dtype: type = np.int64, fill: float = 0) -> Tensor:
+    """Stacks arrays, padding every axis to the longest."""
+    arrays = [np.asarray(item, dtype) for item in items]
+    padded = np.full((len(arrays), *map(max, zip(*(array.shape for array in arrays), strict=True))), fill, dtype)
+    for target, array in zip(padded, arrays, strict=True):
+        target[tuple(map(slice, array.shape))] = array
+    return torch.from_numpy(padded)
+
+
+def length_mask(lengths: Sequence[int]) -> Tensor:
+    """True at real positions."""
+    return torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]

@@ -1,0 +1,58 @@
+"""What flows from a task's reader to its encoding, and from there to its model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any, Self
+
+Inputs = Mapping[str, Any]  # JSON values, bytes, or the Path of a file such as a picture
+Row = dict[str, Any]  # one encoded example, in types that Arrow stores; its `length` sorts it into a bucket
+Batch = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Example:
+    """Prediction is handed `inputs` alone, so it cannot see `gold`."""
+
+    id: str
+    inputs: Inputs
+    gold: Mapping[str, Any] | None = None
+    source: str = ""  # the file that it came from
+    fault: str = ""  # why its record could not be read
+
+    def describe(self, cause: object) -> str:
+        return ": ".join(filter(None, [self.source, self.id, str(cause)]))
+
+
+class Encoding(ABC):
+    """Turns examples into rows, and rows into tensors. It holds the vocabularies, and is saved with a model."""
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, config: Any, examples: Sequence[Example]) -> Self:
+        """From training examples only."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, config: Any, folder: Path) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def settings(cls, config: Any) -> Any:
+        """All of the config that rows depend on, as JSON values: a change here invalidates the cache."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def encode(self, inputs: Inputs, gold: Mapping[str, Any] | None = None) -> Row:
+        """Raises `InputError` for an example that it cannot use."""
+
+    @abstractmethod
+    def collate(self, rows: Sequence[Row]) -> Batch: ...
+
+    def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
+        """Augmentation goes here, with all of its randomness drawn from `random`."""
+        return self.collate(rows)

@@ -1,0 +1,56 @@
+"""Pictures as people save them, turned into upright RGB."""
+
+import base64
+import io
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from mmreason.errors import InputError
+
+MAX_PIXELS = 80_000_000
+
+Picture = Path | bytes | Image.Image
+
+
+def open_picture(picture: Picture) -> Image.Image:
+    """Applies the EXIF rotation, and shows white through transparent parts."""
+    name = picture if isinstance(picture, Path) else "given"
+    try:
+        image = (
+            picture
+            if isinstance(picture, Image.Image)
+            else Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else picture)
+        )
+        if image.width * image.height > MAX_PIXELS:
+            raise OSError(f"it has more than {MAX_PIXELS:,} pixels")
+        image = ImageOps.exif_transpose(image)
+        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+            image = image.point(lambda level: level / 257)
+        image = image.convert("RGBA")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"cannot read the picture {name}: {error}") from None
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def letterbox(image: Image.Image, size: int) -> Image.Image:
+    """The longer side scaled to `size`, centred on a black square."""
+    scale = size / max(image.size)
+    scaled = image.resize(
+        (max(1, round(image.width * scale)), max(1, round(image.height * scale))), Image.Resampling.BILINEAR
+    )
+    square = Image.new("RGB", (size, size))
+    square.paste(scaled, ((size - scaled.width) // 2, (size - scaled.height) // 2))
+    return square
+
+
+def png_bytes(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def data_url(picture: Picture, size: int = 480) -> str:
+    image = open_picture(picture)
+    image.thumbnail((size, size))
+    return f"data:image/png;base64,{base64.b64encode(png_bytes(image)).decode()}"

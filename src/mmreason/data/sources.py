@@ -1,0 +1,83 @@
+"""Turns `--data` into a local path: a folder or file as it is, an archive unpacked, a URL downloaded."""
+
+import hashlib
+import shutil
+import tarfile
+import zipfile
+from pathlib import Path
+from urllib.parse import urlparse
+
+from mmreason.data.files import cache_entry, replacing
+from mmreason.errors import InputError
+from mmreason.progress import progress_bar
+
+MAX_UNPACKED_BYTES = 100 * 2**30
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
+
+
+def local_path(source: str | Path) -> Path:
+    is_url = str(source).lower().startswith(("http://", "https://"))
+    path = _download(str(source)) if is_url else Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    return _unpack(path) if path.is_file() and path.name.lower().endswith(_ARCHIVES) else path
+
+
+def files_in(folder: Path, *suffixes: str) -> list[Path]:
+    """The files below a folder with one of these suffixes in any case, without an archiver's hidden ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes
+        and not any(name.startswith((".", "__MACOSX")) for name in path.relative_to(folder).parts)
+        and path.is_file()
+    )
+
+
+def _download(url: str) -> Path:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    name = Path(urlparse(url).path).name or "download"
+    with cache_entry("downloads", hashlib.sha256(url.encode()).hexdigest()[:16], name) as path:
+        if not path.exists():
+            try:
+                with urlopen(url, timeout=60) as response, replacing(path) as draft, draft.open("wb") as file:
+                    with progress_bar(f"downloading {name}", total=response.length, unit="B", unit_scale=True) as bar:
+                        while chunk := response.read(2**20):
+                            bar.update(file.write(chunk))
+                    if response.length:
+                        raise OSError("the connection closed early")
+            except (OSError, HTTPException) as error:
+                raise InputError(f"cannot download {url}: {error}") from None
+        return path
+
+
+def _unpack(archive: Path) -> Path:
+    with archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    with cache_entry("unpacked", digest) as folder:
+        if not folder.exists():
+            try:
+                with replacing(folder) as draft:
+                    draft.mkdir()
+                    _extract(archive, draft)
+            except (RuntimeError, EOFError, zipfile.BadZipFile, tarfile.TarError) as error:
+                cause = "it needs a password" if "encrypted" in str(error) else error
+                raise InputError(f"cannot unpack {archive}: {cause}; unpack it and pass the folder") from None
+        return folder
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    def check(size: int) -> None:
+        if size > min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free):
+            raise RuntimeError(f"its {size / 2**30:.1f} GiB are more than the cache can take")
+
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
+            check(sum(member.file_size for member in zipped.infolist()))
+            zipped.extractall(folder)
+    else:
+        with tarfile.open(archive) as tarred:
+            check(sum(member.size for member in tarred))
+            tarred.extractall(folder, filter="data")

@@ -1,0 +1,200 @@
+"""`fit`: from data to a saved model, through every stage of a recipe."""
+
+import shlex
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from mmreason.config import Recipe, flatten, recipe_names, resolve_parts
+from mmreason.data.batches import TrainingBatches
+from mmreason.data.cache import digest_examples, encode_cached
+from mmreason.data.examples import Example
+from mmreason.data.files import write_json
+from mmreason.data.sources import local_path
+from mmreason.engine.budget import plan
+from mmreason.engine.curves import plot_curves
+from mmreason.engine.machine import describe_machine, peak_memory_gb, source_commit
+from mmreason.engine.model import Model, fingerprint, load
+from mmreason.engine.run import Run, RunState
+from mmreason.engine.scoring import read_splits
+from mmreason.engine.task import Task, make_task
+from mmreason.engine.trainer import build_trainer, run_stage
+from mmreason.errors import InputError
+from mmreason.progress import log
+
+GENERATED_HOLDOUT = 200
+GENERATED_NOTE = "No data was given, so this run uses generated examples. Its scores are no benchmark."
+_FREE_ON_RESUME = ("trainer.max_time", "trainer.accelerator", "trainer.devices", "data.workers", "checkpoint_seconds")
+
+
+def fit(
+    task: str,
+    data: str | Path | None = None,
+    config: Recipe = None,
+    overrides: Sequence[str] = (),
+    out: str | Path | None = None,
+    resume: bool = False,
+) -> Model:
+    """Trains a model into `out`, by default runs/<task>. Without `data`, it trains a small one on generated examples.
+
+    With `resume`, an unfinished run goes on, and a finished one is returned as it is.
+    """
+    recipe = "demo" if data is None and config is None and "demo" in recipe_names(task) else config
+    learner = make_task(task, recipe, overrides)
+    resolve_parts(learner.config)
+    folder = Path("runs", task) if out is None else Path(out).expanduser()
+    build_trainer(learner.config, "train", folder)  # bad settings should fail before the slow part
+    plan(learner.config, 1)
+    checkpoint = folder / "checkpoint.ckpt"
+    finished = (folder / "metrics.json").exists()
+    if not resume and (finished or checkpoint.exists()):
+        advice = "a finished run; choose" if finished else "an unfinished run; go on with --resume, or choose"
+        raise InputError(f"{folder} holds {advice} another --out")
+    if (folder / "model").exists() and not checkpoint.exists() and not finished:
+        raise InputError(f"{folder} already holds a model; choose another --out")
+
+    splits = None if data is None else _read(learner, data)
+    command = ["mmreason", "fit", "--task", task, *(["--data", str(data)] if data else [])]
+    command += [
+        *(["--config", str(config)] if isinstance(config, str | Path) else []),
+        "--out",
+        str(folder),
+        *overrides,
+    ]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            return _fit(learner, splits, folder, shlex.join(command))
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}") from None
+
+
+def _read(task: Task, data: str | Path) -> dict[str, list[Example]]:
+    path = local_path(data)
+    train = task.read(path, "train")
+    if not train:
+        raise InputError(f"{data} has no training examples")
+    test_splits = task.test_splits if path.is_dir() else ()  # one file is all training data
+    return read_splits(task, path, ["holdout", *test_splits]) | {"train": train}
+
+
+def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, command: str) -> Model:
+    started, config, generated = time.monotonic(), task.config, splits is None
+    commit = source_commit()
+    if splits is None:
+        log.info(GENERATED_NOTE)
+        splits = {"holdout": task.generate(GENERATED_HOLDOUT, "holdout")}
+        splits["train"] = task.generate(config.data.generated, f"train {config.seed}")
+    train, holdout = _without_held_out(task, splits), splits.get("holdout", [])
+    checkpoint = folder / "checkpoint.ckpt"
+    setup = dict(flatten(asdict(config))) | {"task": task.name, "the training data": digest_examples(train)}
+    saved = _read_checkpoint(checkpoint, setup) if checkpoint.exists() else None
+    if (folder / "metrics.json").exists():
+        log.info("%s is already finished.", folder)
+        return load(folder)
+
+    encoded = encode_cached(task.encoding_class(), config, train)
+    for example in train:
+        if example.id in encoded.skipped:
+            log.warning("skipped %s", example.describe(encoded.skipped[example.id]))
+    train = [example for example in train if example.id not in encoded.skipped]
+    torch.manual_seed(config.seed)
+    network = task.build_network(encoded.encoding)
+    module = task.build_module(network, encoded.encoding)
+    model = Model(task, encoded.encoding, network, [fingerprint(task, example) for example in train])
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    log.info(f"Training {parameters:,} parameters on {len(train):,} examples; {len(holdout):,} more are the holdout.")
+    notes = task.training_notes(train)
+    for note in notes:
+        log.info(note)
+
+    def validate() -> dict[str, float]:
+        scores = task.score(holdout, model.submissions(holdout))
+        return {metric: scores[metric] for metric in task.metrics}
+
+    state = RunState(**saved["mmreason"]) if saved else RunState(setup)
+    if saved:
+        module.load_state_dict(saved.pop("state_dict"))
+        log.info("Resuming from step %d of the stage '%s'.", state.stages[state.stage]["steps"], state.stage)
+    del saved
+    run = Run(state, config, checkpoint, started, validate if holdout else None)
+    for stage, budget in plan(config, len(train)).items():
+        trainer = build_trainer(config, stage, folder, run)
+        run.begin(stage, budget)
+        if not run.record["finished"]:
+            module.stage = stage
+            batches = TrainingBatches(
+                encoded.rows, encoded.encoding, stage, module.stages[stage].batch_size, config.seed
+            )
+            run_stage(trainer, module, batches, run, config.data.workers)
+
+    if state.best_weights:
+        network.load_state_dict(state.best_weights)
+    shutil.rmtree(folder / "model", ignore_errors=True)  # left by this run, if it was stopped just here
+    model.save(folder / "model")
+    plot_curves(state, folder / "curves.png")
+    record = {
+        "task": task.name,
+        "command": command,
+        "commit": commit,
+        "date": date.today().isoformat(),
+        "seed": config.seed,
+        "data": {"generated": generated, "train": len(train), "holdout": len(holdout), "notes": notes},
+        "parameters": parameters,
+        "seconds": round(run.now(), 1),
+        "peak_memory_gb": peak_memory_gb(),
+        "hardware": describe_machine(trainer.strategy.root_device) | {"precision": trainer.precision},
+        "holdout": state.best.get("scores", {}),
+        "chosen_step": state.best.get("step", run.record["steps"]),
+        "stages": {name: _stage_summary(state, name) for name in state.stages},
+        "validations": state.validations,
+        "config": asdict(config),
+    }
+    write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
+    return load(folder, device=str(trainer.strategy.root_device))
+
+
+def _without_held_out(task: Task, splits: dict[str, list[Example]]) -> list[Example]:
+    held_out = {fingerprint(task, example) for name in splits.keys() - {"train"} for example in splits[name]}
+    repeats = {example.id: None for example in splits["train"] if fingerprint(task, example) in held_out}
+    if repeats:
+        log.info(
+            "Left out %d training examples that repeat held-out ones, such as %s.", len(repeats), next(iter(repeats))
+        )
+    if len(repeats) == len(splits["train"]):
+        raise InputError("every training example repeats a held-out one, so nothing is left to train on")
+    return [example for example in splits["train"] if example.id not in repeats]
+
+
+def _read_checkpoint(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
+    try:
+        saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
+        before = saved["mmreason"]["setup"]
+    except (RuntimeError, OSError, EOFError, KeyError, UnpicklingError) as error:
+        raise InputError(f"{path} is not a whole mmreason checkpoint: {error}") from None
+    # A setting that only one side knows was added by another version, unless it is one of the trainer's.
+    compared = {key for key in {*before, *setup} if key.startswith("trainer.") or (key in before and key in setup)}
+    for key in sorted(compared):
+        if before.get(key) != setup.get(key) and not key.startswith(_FREE_ON_RESUME):
+            raise InputError(f"cannot resume {path.parent}: {key} was {before.get(key)}, and is now {setup.get(key)}")
+    return saved
+
+
+def _stage_summary(state: RunState, name: str) -> dict[str, Any]:
+    stage = state.stages[name]
+    losses = [point["loss"] for point in state.losses if point["stage"] == name]
+    return {
+        "steps": stage["steps"],
+        "examples": stage["examples"],
+        "examples_per_second": round(stage["examples"] / stage["seconds"], 1),
+        "first_loss": losses[0],
+        "last_loss": losses[-1],
+    }

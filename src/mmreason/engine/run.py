@@ -1,0 +1,135 @@
+"""The callback that steers a run: its schedule, progress bar, validation and checkpoints."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pytorch_lightning import Callback, Trainer
+from torch import Tensor
+
+from mmreason.data.files import replacing
+from mmreason.engine.budget import Budget
+from mmreason.engine.optimizers import rate_factor
+from mmreason.errors import InputError
+from mmreason.progress import log, progress_bar
+from mmreason.schema import Config
+
+POINTS_PER_CURVE = 100
+
+
+@dataclass
+class RunState:
+    """All that a resumed run needs beyond Lightning's own checkpoint, in plain types."""
+
+    setup: dict[str, Any]  # what must not change between resumes
+    seconds: float = 0.0
+    stage: str = ""
+    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
+    losses: list[dict[str, Any]] = field(default_factory=list)
+    validations: list[dict[str, Any]] = field(default_factory=list)
+    best: dict[str, Any] = field(default_factory=dict)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Run(Callback):
+    def __init__(
+        self,
+        state: RunState,
+        config: Config,
+        checkpoint: Path,
+        started: float,
+        validate: Callable[[], dict[str, float]] | None,
+    ) -> None:
+        """`validate` gives the holdout's metrics; the first of them chooses the weights."""
+        self.state, self.config, self.checkpoint, self.validate = state, config, checkpoint, validate
+        self._origin = started - state.seconds
+        self._saved_at = self.now()
+
+    def now(self) -> float:
+        return time.monotonic() - self._origin
+
+    def begin(self, stage: str, budget: Budget) -> None:
+        self.budget, self.state.stage = budget, stage
+        fresh = {"began": self.now(), "steps": 0, "examples": 0, "seconds": 0.0, "finished": False}
+        self.record = self.state.stages.setdefault(stage, fresh)
+        self._losses: list[Tensor] = []
+        self._noted = self._progress(self.record["steps"])
+
+    def _progress(self, step: float) -> float:
+        # The last validation must fit in the time as well, and the first one shows how long it takes.
+        reserve = 1.5 * self.state.validations[-1]["took"] if self.state.validations else 0.0
+        return self.budget.progress(step, self.now() + reserve, self.record["began"])
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+        self._bar = progress_bar(self.state.stage, total=1.0, initial=self._noted, bar_format=layout, miniters=0)
+        self._tick = self.now()
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, index: int) -> None:
+        factor = rate_factor(module.stages[module.stage], self._progress(trainer.global_step + 0.5))
+        for group in trainer.optimizers[0].param_groups:
+            group["lr"] = group["peak_lr"] * factor
+
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int) -> None:
+        self._losses.append(outputs["loss"].detach() * trainer.accumulate_grad_batches)
+        self.record["examples"] += batch["size"]
+        if trainer.global_step == self.record["steps"]:
+            return  # gradients are still accumulating
+        self.record["steps"] = trainer.global_step
+        self.record["seconds"] += self.now() - self._tick
+        progress = self._progress(trainer.global_step)
+        finished = self.record["finished"] = trainer.should_stop = progress >= 1 or trainer.should_stop
+        done = len(self.state.validations)
+        validating = module.stage == "train" and (finished or progress >= (done + 1) / self.config.validations)
+        saving = finished or self.now() - self._saved_at >= self.config.checkpoint_seconds
+        if validating or saving or progress - self._noted >= 1 / POINTS_PER_CURVE:
+            self._note_loss(trainer, progress)
+        self._bar.update(max(0.0, progress - self._bar.n))
+        if validating and self.validate:
+            self._validate(trainer, module, self.validate)
+        if saving:
+            self._save(trainer)
+        self._tick = self.now()
+
+    def teardown(self, trainer: Trainer, module: Any, stage: str) -> None:
+        self._bar.close()
+
+    def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
+        self.state.seconds = self.now()
+        checkpoint["mmreason"] = asdict(self.state)
+
+    def _note_loss(self, trainer: Trainer, progress: float) -> None:
+        loss = float(sum(self._losses) / len(self._losses))
+        if not math.isfinite(loss):
+            raise InputError(f"the loss became {loss} by step {trainer.global_step}; try a lower {self.state.stage}.lr")
+        self._losses, self._noted = [], progress
+        self.state.losses.append({"stage": self.state.stage, "step": trainer.global_step, "loss": round(loss, 4)})
+        self._log(trainer, {f"{self.state.stage}/loss": loss, "lr": trainer.optimizers[0].param_groups[0]["lr"]})
+        speed = self.record["examples"] / self.record["seconds"]
+        self._bar.set_postfix_str(f"step {trainer.global_step}, loss {loss:.3f}, {speed:.1f} examples/s", refresh=False)
+
+    def _validate(self, trainer: Trainer, module: Any, validate: Callable[[], dict[str, float]]) -> None:
+        began = self.now()
+        scores = validate()
+        result = {"step": trainer.global_step, "took": round(self.now() - began, 2), "scores": scores}
+        self.state.validations.append(result)
+        metric = next(iter(scores))
+        if not self.state.best or scores[metric] >= self.state.best["scores"][metric]:
+            self.state.best = result
+            self.state.best_weights = {k: v.detach().cpu().clone() for k, v in module.network.state_dict().items()}
+        self._log(trainer, {f"holdout/{name}": value for name, value in scores.items()})
+        log.info("step %d, holdout: %s", trainer.global_step, ", ".join(f"{k} {v:.1f}" for k, v in scores.items()))
+
+    def _log(self, trainer: Trainer, values: dict[str, float]) -> None:
+        for logger in trainer.loggers:
+            logger.log_metrics(values | {"seconds": self.now()}, trainer.global_step)
+
+    def _save(self, trainer: Trainer) -> None:
+        with replacing(self.checkpoint) as draft:
+            trainer.save_checkpoint(draft, weights_only=False)
+        for logger in trainer.loggers:
+            logger.save()
+        self._saved_at = self.now()
