@@ -21,7 +21,7 @@ from mmreason.data.files import write_json
 from mmreason.data.sources import local_path
 from mmreason.engine.budget import plan
 from mmreason.engine.curves import plot_curves
-from mmreason.engine.machine import describe_machine, peak_memory_gb, source_commit
+from mmreason.engine.machine import describe_machine, keep_freed_memory, peak_memory_gb, source_commit
 from mmreason.engine.model import Model, fingerprint, load
 from mmreason.engine.run import Run, RunState
 from mmreason.engine.scoring import read_splits
@@ -106,6 +106,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
         if example.id in encoded.skipped:
             log.warning("skipped %s", example.describe(encoded.skipped[example.id]))
     train = [example for example in train if example.id not in encoded.skipped]
+    keep_freed_memory()
     torch.manual_seed(config.seed)
     network = task.build_network(encoded.encoding)
     module = task.build_module(network, encoded.encoding)

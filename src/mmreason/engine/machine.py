@@ -1,5 +1,6 @@
 """What this machine is, and the settings that suit it."""
 
+import ctypes
 import os
 import platform
 import subprocess
@@ -16,6 +17,14 @@ def best_precision(accelerator: str) -> str:
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
     on_cpu = accelerator == "cpu" or not torch.backends.mps.is_available()
     return "bf16-mixed" if on_cpu and torch.cpu._is_avx512_bf16_supported() else "32-true"
+
+
+def keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the kernel, and faulting it in again can take half of a training step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4
+        ctypes.CDLL(None).mallopt(mmap_max, 0)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
 
 
 def describe_machine(device: torch.device) -> dict[str, Any]:

@@ -1,10 +1,45 @@
-"""A bidirectional GRU encoder."""
+"""Bidirectional GRU encoders."""
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence, pad_packed_sequence
 
+from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, check_sizes
+
+
+class BiGRULayer(nn.Module):
+    """One bidirectional layer over a padded batch."""
+
+    def __init__(self, input_width: int, width: int) -> None:
+        super().__init__()
+        self.width, self.gru = width, nn.GRU(input_width, width, bidirectional=True)
+
+    def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        """(B, T, D) gives (B, T, 2 × width), zero at padding."""
+        packed = pack_padded_sequence(inputs, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
+        outputs = self._unrolled(packed) if inputs.device.type == "cpu" and torch.is_grad_enabled() else self.gru(packed)[0]
+        return pad_packed_sequence(outputs, batch_first=True, total_length=mask.shape[1])[0]
+
+    def _unrolled(self, packed: PackedSequence) -> PackedSequence:
+        """The same sums as torch's, whose CPU backward pass takes time quadratic in the sequence's length."""
+        sizes = packed.batch_sizes
+        live = torch.arange(int(sizes[0])) < sizes[:, None]
+        steps, rows = live.nonzero().unbind(1)
+        mirror = (sizes.cumsum(0) - sizes)[live.sum(0)[rows] - 1 - steps] + rows  # each sequence back to front
+        input_weights, hidden_weights, input_biases, hidden_biases = map(torch.stack, zip(*self.gru.all_weights, strict=True))
+        gates = torch.baddbmm(input_biases[:, None], torch.stack([packed.data, packed.data[mirror]]), input_weights.mT)
+        hidden, outputs = gates.new_zeros(2, int(sizes[0]), self.width), []
+        halves = [2 * self.width, self.width]
+        for step in gates.split(sizes.tolist(), 1):
+            hidden = hidden[:, : step.shape[1]]
+            recurrent, recurrent_new = torch.baddbmm(hidden_biases[:, None], hidden, hidden_weights.mT).split(halves, -1)
+            given, given_new = step.split(halves, -1)
+            reset, update = (given + recurrent).sigmoid().chunk(2, -1)
+            hidden = torch.lerp(torch.addcmul(given_new, reset, recurrent_new).tanh(), hidden, update)
+            outputs.append(hidden)
+        forwards, backwards = torch.cat(outputs, 1)
+        return PackedSequence(torch.cat([forwards, backwards[mirror]], -1), *packed[1:])
 
 
 class BiGRUEncoder(nn.Module):
@@ -15,11 +50,13 @@ class BiGRUEncoder(nn.Module):
     ) -> None:
         super().__init__()
         check_sizes(width=width, layers=layers)
-        self.width = width
-        self.gru = nn.GRU(input_width, width, layers, dropout=dropout if layers > 1 else 0, bidirectional=True)
+        self.width, self.dropout = width, Dropout(dropout)
+        self.layers = nn.ModuleList(BiGRULayer(2 * width if i else input_width, width) for i in range(layers))
 
     def forward(self, inputs: Tensor, mask: Tensor, pairs: Tensor | None = None) -> Memory:
-        packed = pack_padded_sequence(inputs, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-        outputs, last = self.gru(packed)
-        states, _ = pad_packed_sequence(outputs, batch_first=True, total_length=mask.shape[1])
-        return Memory(torch.add(*states.chunk(2, -1)), mask, last[-2] + last[-1])
+        x = inputs
+        for i, layer in enumerate(self.layers):
+            x = layer(self.dropout(x) if i else x, mask)
+        forwards, backwards = x.chunk(2, -1)
+        last = forwards[torch.arange(len(x), device=x.device), mask.sum(1) - 1]
+        return Memory(forwards + backwards, mask, last + backwards[:, 0])

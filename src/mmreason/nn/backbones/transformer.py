@@ -3,11 +3,12 @@
 from torch import Tensor, nn
 
 from mmreason.nn.attention.multihead import SelfAttention
+from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, Packing, check_sizes, masked_mean, sinusoids
 
 
 def feedforward_block(width: int, hidden: int, dropout: float = 0.0) -> nn.Module:
-    return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(inplace=True), nn.Dropout(dropout), nn.Linear(hidden, width))
+    return nn.Sequential(nn.Linear(width, hidden), nn.ReLU(inplace=True), Dropout(dropout), nn.Linear(hidden, width))
 
 
 class EncoderLayer(nn.Module):
@@ -15,7 +16,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.attention, self.feedforward, self.norm_first = attention, feedforward, norm_first
         self.attention_norm, self.feedforward_norm = nn.LayerNorm(attention.width), nn.LayerNorm(attention.width)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, packing: Packing, mask: Tensor, relations: Tensor | None) -> Tensor:
         if self.norm_first:
@@ -49,7 +50,7 @@ class TransformerEncoder(nn.Module):
         self.width, self.positions = width, positions
         relation_width = relation_width if pair_width else 0
         self.input = nn.Identity() if input_width == width else nn.Linear(input_width, width)
-        self.input_dropout = nn.Dropout(input_dropout)
+        self.input_dropout = Dropout(input_dropout)
         self.relations = feedforward_relations(pair_width, relation_width) if pair_width else None
         self.layers = nn.ModuleList(
             EncoderLayer(

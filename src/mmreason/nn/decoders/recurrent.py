@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from mmreason.nn.attention.additive import AdditiveAttention
 from mmreason.nn.decoders.base import Decoder
+from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, Tensors, check_sizes
 
 
@@ -38,7 +39,7 @@ class GRUDecoder(RecurrentDecoder):
         self.bridge = nn.Identity() if memory_width == width else nn.Linear(memory_width, width)
         self.attention = AdditiveAttention(width, memory_width, width)
         self.cells = nn.ModuleList(nn.GRUCell(width if i else width + memory_width, width) for i in range(layers))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def start(self, memory: Memory) -> tuple[Tensors, Tensors]:
         context = {"memory": memory.states, "keys": self.attention.keys(memory.states), "mask": memory.mask}

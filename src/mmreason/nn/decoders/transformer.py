@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from mmreason.nn.attention.multihead import SelfAttention, attend
 from mmreason.nn.backbones.transformer import feedforward_block
 from mmreason.nn.decoders.base import Decoder
+from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, Packing, Tensors, check_sizes, sinusoids
 
 
@@ -20,7 +21,7 @@ class DecoderLayer(nn.Module):
         self.keys_values = nn.Linear(memory_width, 2 * width)
         self.feedforward = feedforward_block(width, feedforward)
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
 
     def forward(self, x: Tensor, packing: Packing, causal: Tensor, keys_values: Tensor, mask: Tensor) -> Tensor:
         x = x + self.dropout(self.attention(self.norms[0](x), packing, causal))
