@@ -33,7 +33,8 @@ class Stage:
 
     steps: int = setting(0, low=0)
     batch_size: int = setting(64, low=1)
-    optimizer: str = setting("adamw", among=("adamw", "muon"))
+    bucket: int = setting(8, low=1)  # batches sorted by length together: more pad less, but are less alike
+    optimizer: str = setting("adamw", among=("adamw", "muon", "adadelta"))
     lr: float = setting(1e-3, low=0)
     lr_scales: dict[str, float] = field(default_factory=dict)  # by attribute of the model
     weight_decay: float = setting(0.01, low=0)

@@ -1,6 +1,6 @@
 """Training batches, bucketed by length. Batch k depends only on the seed and k, so a run resumes exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -10,36 +10,50 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from mmreason.data.examples import Batch, Encoding
+from mmreason.schema import Config
 
-BUCKET_BATCHES = 8  # larger buckets pad less, but make each batch less like the whole
+USUAL_LENGTH = 24
 
 
-def bucketed_epoch(lengths: Sequence[int], batch_size: int, seed: Sequence[int]) -> list[list[int]]:
+def bucketed_epoch(
+    lengths: Sequence[int], batch_size: int, bucket_batches: int, seed: Sequence[int]
+) -> list[list[int]]:
     """Every index once, in shuffled batches of similar length and nearly equal size."""
     generator = np.random.default_rng(seed)
     count = -(-len(lengths) // batch_size)
     unsorted = np.array_split(generator.permutation(len(lengths)), count)
     batches = []
-    for start in range(0, count, BUCKET_BATCHES):
-        group = unsorted[start : start + BUCKET_BATCHES]
+    for start in range(0, count, bucket_batches):
+        group = unsorted[start : start + bucket_batches]
         bucket = sorted(np.concatenate(group).tolist(), key=lengths.__getitem__)
         batches += [batch.tolist() for batch in np.array_split(bucket, len(group))]
     return [batches[i] for i in generator.permutation(count)]
 
 
+def sorted_batches(lengths: Mapping[int, int], batch_size: int) -> list[list[int]]:
+    """For prediction: indices by length, in batches that shrink for long inputs so that memory stays bounded."""
+    batches: list[list[int]] = []
+    for index in sorted(lengths, key=lengths.__getitem__):
+        if not batches or (len(batches[-1]) + 1) * max(lengths[index], USUAL_LENGTH) > batch_size * USUAL_LENGTH:
+            batches.append([])
+        batches[-1].append(index)
+    return batches
+
+
 class TrainingBatches(torch.utils.data.Dataset[Batch]):
     """An endless sequence: item k is a whole batch."""
 
-    def __init__(self, rows: Any, encoding: Encoding, stage: str, batch_size: int, seed: int) -> None:
-        self.rows, self.encoding, self.stage, self.batch_size, self.seed = rows, encoding, stage, batch_size, seed
+    def __init__(self, rows: Any, encoding: Encoding, stage: str, config: Config) -> None:
+        self.rows, self.encoding, self.stage, self.seed = rows, encoding, stage, config.seed
+        self.batch_size, self.bucket = config.stages()[stage].batch_size, config.stages()[stage].bucket
         self.lengths = rows.data["length"].to_pylist()
-        self.per_epoch = -(-len(self.lengths) // batch_size)
+        self.per_epoch = -(-len(self.lengths) // self.batch_size)
         self._epoch: tuple[int, list[list[int]]] = (-1, [])
 
     def __getitem__(self, index: int) -> Batch:
         epoch, position = divmod(index, self.per_epoch)
         if self._epoch[0] != epoch:
-            self._epoch = epoch, bucketed_epoch(self.lengths, self.batch_size, (self.seed, epoch))
+            self._epoch = epoch, bucketed_epoch(self.lengths, self.batch_size, self.bucket, (self.seed, epoch))
         columns = self.rows[self._epoch[1][position]]
         rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
         random = Random(f"{self.seed} {self.stage} {index}")

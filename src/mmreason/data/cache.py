@@ -44,10 +44,10 @@ def digest_examples(examples: Sequence[Example]) -> str:
 
 
 def digest(content: Any) -> str:
-    """A hash of JSON values and bytes, in which a Path stands for its file's content."""
+    """A hash of JSON values, bytes and arrays, in which a Path stands for its file's content."""
 
-    def of_bytes(item: Path | bytes) -> str:
-        return hashlib.sha256(item.read_bytes() if isinstance(item, Path) else item).hexdigest()
+    def of_bytes(item: Any) -> str:
+        return hashlib.sha256(item.read_bytes() if isinstance(item, Path) else memoryview(item).tobytes()).hexdigest()
 
     return hashlib.sha256(json.dumps(content, default=of_bytes, sort_keys=True).encode()).hexdigest()[:24]
 

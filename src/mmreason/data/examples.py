@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any, Self
 
-Inputs = Mapping[str, Any]  # JSON values, bytes, or the Path of a file such as a picture
+Inputs = Mapping[str, Any]  # JSON values, bytes, arrays, or the Path of a file such as a picture
 Row = dict[str, Any]  # one encoded example, in types that Arrow stores; its `length` sorts it into a bucket
 Batch = dict[str, Any]
 

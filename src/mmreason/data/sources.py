@@ -1,6 +1,7 @@
 """Turns `--data` into a local path: a folder or file as it is, an archive unpacked, a URL downloaded."""
 
 import hashlib
+import os
 import shutil
 import tarfile
 import zipfile
@@ -25,13 +26,12 @@ def local_path(source: str | Path) -> Path:
 
 def files_in(folder: Path, *suffixes: str) -> list[Path]:
     """The files below a folder with one of these suffixes in any case, without an archiver's hidden ones."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(name.startswith((".", "__MACOSX")) for name in path.relative_to(folder).parts)
-        and path.is_file()
-    )
+    found = []
+    hidden = (".", "__MACOSX")
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith(hidden))
+        found += [Path(parent, n) for n in sorted(names) if n.lower().endswith(suffixes) and not n.startswith(hidden)]
+    return found
 
 
 def _download(url: str) -> Path:

@@ -132,9 +132,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
         run.begin(stage, budget)
         if not run.record["finished"]:
             module.stage = stage
-            batches = TrainingBatches(
-                encoded.rows, encoded.encoding, stage, module.stages[stage].batch_size, config.seed
-            )
+            batches = TrainingBatches(encoded.rows, encoded.encoding, stage, config)
             run_stage(trainer, module, batches, run, config.data.workers)
 
     if state.best_weights:

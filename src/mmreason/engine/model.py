@@ -14,6 +14,7 @@ from torch import nn
 
 import mmreason
 from mmreason.config import resolve_parts
+from mmreason.data.batches import sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Row
 from mmreason.data.files import read_json, read_text, replacing, write_json
 from mmreason.data.sources import files_in, local_path
@@ -130,10 +131,9 @@ class Model:
                 rows[i] = self.encoding.encode(example.inputs)
             except InputError as error:
                 results[i] = Prediction(example.id, error=example.describe(error))
-        order = iter(sorted(rows, key=lambda i: rows[i]["length"]))
         was_training = self.network.training
         self.network.eval()
-        while chunk := list(islice(order, self.config.search.batch_size)):
+        for chunk in sorted_batches({i: row["length"] for i, row in rows.items()}, self.config.search.batch_size):
             batch = to_device(self.encoding.collate([rows[i] for i in chunk]), next(self.network.parameters()).device)
             with torch.inference_mode():
                 decoded = self.task.decode(self.network, self.encoding, batch, [examples[i].inputs for i in chunk])

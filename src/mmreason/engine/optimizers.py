@@ -43,6 +43,8 @@ def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torc
         {"params": parameters, "peak_lr": stage.lr * scale, "orthogonal": orthogonal}
         for (scale, orthogonal), parameters in grouped.items()
     ]
+    if stage.optimizer == "adadelta":
+        return torch.optim.Adadelta(groups, lr=stage.lr, rho=0.95, eps=1e-8, weight_decay=stage.weight_decay)
     optimizer_class = Muon if stage.optimizer == "muon" else torch.optim.AdamW
     return optimizer_class(groups, lr=stage.lr, weight_decay=stage.weight_decay, fused=True)
 

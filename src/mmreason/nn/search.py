@@ -1,7 +1,8 @@
 """The one beam search: batched over examples, with a hook for constraints."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -15,6 +16,7 @@ Step = Callable[[Tensor, Tensors, Tensors], tuple[Tensor, Tensors]]
 class Hypothesis(NamedTuple):
     tokens: list[int]  # without the start and end tokens
     score: float  # the summed log-probability, the end token's included
+    trace: Tensor | None = None  # its last state's entry `trace`, where the step keeps one
 
 
 class Constraint(Protocol):
@@ -30,20 +32,50 @@ class Constraint(Protocol):
 
 
 class Automaton:
-    """A constraint from a table: `transitions[state, token]` is the next state, or -1. It starts in state 0."""
+    """A constraint from a state machine in plain Python, whose tables are filled in as the search reaches them.
 
-    def __init__(self, transitions: Tensor) -> None:
-        self.transitions = transitions
+    `follow(state, token)` gives the next state, or None. With `distance`, the fewest tokens from a state to the end,
+    only tokens that leave time to finish are allowed.
+    """
+
+    def __init__(
+        self,
+        initial: Hashable,
+        follow: Callable[[Any, str], Hashable | None],
+        tokens: Sequence[str],
+        distance: Callable[[Any], int] = lambda state: 0,
+    ) -> None:
+        self._follow, self._tokens, self._distance = follow, tokens, distance
+        self._states, self._numbers = [initial], {initial: 0}
+        self._rows: dict[Hashable, tuple[list[Hashable | None], Tensor]] = {}
 
     def start(self, examples: int, device: torch.device) -> Tensor:
-        self.transitions = self.transitions.to(device)
         return torch.zeros(examples, 1, dtype=torch.long, device=device)
 
     def allowed(self, state: Tensor, remaining: int) -> Tensor:
-        return self.transitions[state] >= 0
+        distinct, inverse = state.unique(return_inverse=True)
+        distances = torch.stack([self._row(number)[1] for number in distinct.tolist()])
+        return (distances <= remaining).to(state.device)[inverse]
 
     def advance(self, state: Tensor, tokens: Tensor) -> Tensor:
-        return self.transitions[state, tokens]
+        pairs = zip(state.flatten().tolist(), tokens.flatten().tolist(), strict=True)
+        return state.new_tensor([self._number(self._row(number)[0][token]) for number, token in pairs]).view_as(tokens)
+
+    def _number(self, state: Hashable | None) -> int:
+        if state is None:
+            return 0  # only a dead hypothesis takes a forbidden token
+        if state not in self._numbers:
+            self._numbers[state] = len(self._states)
+            self._states.append(state)
+        return self._numbers[state]
+
+    def _row(self, number: int) -> tuple[list[Hashable | None], Tensor]:
+        state = self._states[number]
+        if state not in self._rows:
+            following = [self._follow(state, token) for token in self._tokens]
+            distances = [math.inf if target is None else self._distance(target) for target in following]
+            self._rows[state] = following, torch.tensor(distances)
+        return self._rows[state]
 
 
 @torch.no_grad()
@@ -57,11 +89,13 @@ def beam_search(
     beam: int,
     max_length: int,
     constraint: Constraint | None = None,
+    margin: float = math.inf,
 ) -> list[list[Hypothesis]]:
     """For each example, up to `beam` finished hypotheses, best first. `state` starts with K = 1.
 
     At each step the `beam` best extensions survive, and those that end are set aside. An example stops when
-    nothing alive can still enter its best `beam`. `max_length` counts the end token; unfinished ones are dropped.
+    nothing alive can still enter its best `beam`, or come within `margin` of its best score.
+    `max_length` counts the end token; unfinished ones are dropped.
     """
     first = next(iter(context.values()))
     count, device = len(first), first.device
@@ -84,12 +118,14 @@ def beam_search(
 
         ended = (tokens == end) & scores.isfinite()
         owners = examples[:, None].expand_as(ended)[ended].tolist()
-        for owner, path, score in zip(owners, history[ended].tolist(), scores[ended].tolist(), strict=True):
-            finished[owner].append(Hypothesis(path[1:-1], score))
+        if owners:
+            traces = state["trace"][rows.expand_as(ended)[ended], parents[ended]] if "trace" in state else None
+            for i, (path, score) in enumerate(zip(history[ended].tolist(), scores[ended].tolist(), strict=True)):
+                finished[owners[i]].append(Hypothesis(path[1:-1], score, None if traces is None else traces[i]))
         best_finished = torch.cat([best_finished, scores.masked_fill(~ended, -torch.inf)], 1).topk(beam).values
         scores = scores.masked_fill(ended, -torch.inf)
 
-        going = scores.amax(1) > best_finished[:, -1]
+        going = scores.amax(1) > torch.maximum(best_finished[:, -1], best_finished[:, 0] - margin)
         if not going.any():
             break
         if not going.all():

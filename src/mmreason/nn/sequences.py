@@ -13,6 +13,7 @@ class Memory(NamedTuple):
     states: Tensor  # (B, T, D)
     mask: Tensor  # (B, T)
     summary: Tensor  # (B, D)
+    relations: Tensor | None = None  # (B, T, T, R), from an encoder that reads pair features
 
 
 class Packing:

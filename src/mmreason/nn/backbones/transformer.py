@@ -48,7 +48,7 @@ class TransformerEncoder(nn.Module):
         super().__init__()
         check_sizes(width=width, layers=layers, heads=heads, feedforward=feedforward, relation_width=relation_width)
         self.width, self.positions = width, positions
-        relation_width = relation_width if pair_width else 0
+        self.relation_width = relation_width = relation_width if pair_width else 0
         self.input = nn.Identity() if input_width == width else nn.Linear(input_width, width)
         self.input_dropout = Dropout(input_dropout)
         self.relations = feedforward_relations(pair_width, relation_width) if pair_width else None
@@ -74,7 +74,7 @@ class TransformerEncoder(nn.Module):
         for layer in self.layers:
             x = layer(x, packing, mask[:, None, None], relations)
         states = packing.unpack(self.norm(x))
-        return Memory(states, mask, masked_mean(states, mask))
+        return Memory(states, mask, masked_mean(states, mask), relations)
 
 
 def feedforward_relations(pair_width: int, width: int) -> nn.Module:

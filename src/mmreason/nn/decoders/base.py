@@ -8,7 +8,7 @@ from mmreason.nn.sequences import Memory, Tensors
 
 
 class Decoder(nn.Module, ABC):
-    """Built as `Decoder(memory_width, **options)`. It takes vectors of `width` and gives `output_width`."""
+    """Built as `Decoder(memory_width, relation_width, **options)`. It takes `width` and gives `output_width`."""
 
     width: int
     output_width: int

@@ -1,5 +1,7 @@
 """A GRU decoder with additive attention."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -9,30 +11,42 @@ from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, Tensors, check_sizes
 
 
+def unroll(
+    step: Callable[[list[Tensor], Tensors, Tensors], tuple[Tensor, Tensors]],
+    sequences: Sequence[Tensor],
+    mask: Tensor,
+    context: Tensors,
+    state: Tensors,
+) -> Tensor:
+    """Teacher forcing: feeds (B, L, ...) sequences to `step` as (B, 1, ...), leaving out examples that have ended."""
+    lengths = mask.sum(1).tolist()
+    rows, index, outputs = list(range(len(lengths))), None, []
+    for t, given in enumerate(zip(*(sequence.split(1, 1) for sequence in sequences), strict=True)):
+        going = [i for i, row in enumerate(rows) if lengths[row] > t]
+        if 0 < len(going) <= 0.7 * len(rows):  # copying the context is worth it only for a clear saving
+            rows = [rows[i] for i in going]
+            index, kept = torch.tensor(rows, device=mask.device), torch.tensor(going, device=mask.device)
+            context, state = ({k: v.index_select(0, kept) for k, v in group.items()} for group in (context, state))
+        output, state = step([item if index is None else item.index_select(0, index) for item in given], state, context)
+        if index is not None:
+            output = output.new_zeros(len(lengths), *output.shape[1:]).index_copy(0, index, output)
+        outputs.append(output)
+    return torch.cat(outputs, 1)
+
+
 class RecurrentDecoder(Decoder):
-    """Teacher forcing as a loop over `step`, which leaves out each example once it has ended."""
+    """A decoder whose teacher forcing is a loop over `step`."""
 
     def forward(self, inputs: Tensor, mask: Tensor, memory: Memory) -> Tensor:
-        context, state = self.start(memory)
-        lengths = mask.sum(1).tolist()
-        rows = list(range(len(lengths)))
-        outputs = inputs.new_zeros(len(rows), self.output_width)
-        steps = []
-        for t, step_inputs in enumerate(inputs.unbind(1)):
-            going = [i for i, row in enumerate(rows) if lengths[row] > t]
-            if 0 < len(going) <= 0.7 * len(rows):  # copying the context is worth it only for a clear saving
-                rows = [rows[i] for i in going]
-                context, state = ({name: value[going] for name, value in group.items()} for group in (context, state))
-            index = torch.tensor(rows, device=inputs.device)
-            output, state = self.step(step_inputs[index, None], state, context)
-            steps.append(outputs.index_copy(0, index, output[:, 0].to(outputs.dtype)))
-        return torch.stack(steps, 1)
+        return unroll(lambda given, *rest: self.step(given[0], *rest), [inputs], mask, *self.start(memory))
 
 
 class GRUDecoder(RecurrentDecoder):
     """Attends from the previous top state, feeds [input; context] to the GRU, and gives [top state; context]."""
 
-    def __init__(self, memory_width: int, *, width: int = 512, layers: int = 2, dropout: float = 0.2) -> None:
+    def __init__(
+        self, memory_width: int, relation_width: int = 0, *, width: int = 512, layers: int = 2, dropout: float = 0.2
+    ) -> None:
         super().__init__()
         check_sizes(width=width, layers=layers)
         self.width, self.output_width = width, width + memory_width

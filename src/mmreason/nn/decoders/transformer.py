@@ -45,6 +45,7 @@ class TransformerDecoder(Decoder):
     def __init__(
         self,
         memory_width: int,
+        relation_width: int = 0,
         *,
         width: int = 128,
         layers: int = 2,

@@ -1,26 +1,23 @@
-"""The grammar of programs as a constraint for beam search."""
+"""The grammar of programs: steps with a valid number of operands each, and then one Get."""
 
 from functools import lru_cache
 
-import torch
-from torch import Tensor
-
-from mmreason.tasks.geometry.encoding import END
+from mmreason.nn import Automaton
 from mmreason.tasks.geometry.operators import OPERATORS
+
+State = tuple[str, int]  # the operator, and how many operands it has so far
 
 
 @lru_cache(maxsize=64)
-def program_transitions(symbols: tuple[str, ...], pointers: int) -> Tensor:
-    """Steps with a valid number of operands each, and then one Get. A state is an operator and its operands so far."""
-    states = [("", 0), *((name, count) for name, forms in OPERATORS.items() for count in range(max(forms) + 1))]
-    index = {state: i for i, state in enumerate(states)}
-    opened = torch.tensor([index.get((symbol, 0), -1) for symbol in symbols] + [-1] * pointers)
-    is_operand = torch.tensor([symbol not in OPERATORS and symbol[0] != "[" for symbol in symbols] + [True] * pointers)
-    table = torch.full((len(states), len(opened)), -1)
-    for row, (name, count) in zip(table, states, strict=True):
-        if (name, count) == ("Get", 1):
-            row[END] = 0
-        elif not name or count in OPERATORS[name]:
-            row[:] = opened
-        row[is_operand] = index.get((name, count + 1), -1)
-    return table
+def program_grammar(symbols: tuple[str, ...], pointers: int) -> Automaton:
+    return Automaton(("", 0), _follow, [*symbols, *["pointer"] * pointers])
+
+
+def _follow(state: State, token: str) -> State | None:
+    operator, operands = state
+    if state == ("Get", 1):
+        return ("", 0) if token == "[END]" else None
+    if token in OPERATORS:
+        return (token, 0) if not operator or operands in OPERATORS[operator] else None
+    takes_more = operator and operands < max(OPERATORS[operator])
+    return (operator, operands + 1) if takes_more and token[0] != "[" else None

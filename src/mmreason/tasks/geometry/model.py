@@ -5,11 +5,12 @@ from torch import Tensor, nn
 
 from mmreason import registry
 from mmreason.data.examples import Batch
-from mmreason.nn import Automaton, Hypothesis, Memory, beam_search
+from mmreason.errors import InputError
+from mmreason.nn import Hypothesis, Memory, beam_search
 from mmreason.nn.sequences import Tensors, masked_mean
 from mmreason.tasks.geometry.config import GeometryModel, GeometrySearch
 from mmreason.tasks.geometry.encoding import END, PAD, START, GeometryEncoding
-from mmreason.tasks.geometry.grammar import program_transitions
+from mmreason.tasks.geometry.grammar import program_grammar
 
 
 class GeometryNetwork(nn.Module):
@@ -27,6 +28,8 @@ class GeometryNetwork(nn.Module):
         self.vision = config.vision and registry.build("vision", config.vision, self.text_width)
         self.no_diagram = nn.Parameter(torch.zeros(self.text_width)) if self.vision else None
         self.mixer = config.mixer and registry.build("encoder", config.mixer, self.text_width)
+        if any(getattr(encoder, "stride", 1) > 1 for encoder in (self.encoder, self.mixer)):
+            raise InputError("geometry points at input positions, so it can't use an encoder that pools them")
         width = self.mixer.width if self.mixer else self.text_width
         self.decoder = registry.build("decoder", config.decoder, width)
         self.head = registry.build(
@@ -76,7 +79,7 @@ class GeometryNetwork(nn.Module):
 
         memory, candidates = self.read(batch)
         context, state = self.decoder.start(memory)
-        grammar = Automaton(program_transitions(self.symbols, batch["pointers"].shape[1])) if config.grammar else None
+        grammar = program_grammar(self.symbols, batch["pointers"].shape[1]) if config.grammar else None
         return beam_search(
             step,
             state,

@@ -11,17 +11,77 @@ from mmreason.tasks.geometry.scene import Scene, identity
 from mmreason.tasks.geometry.statement import letters_of
 
 # These read differently from each end, so they also have a converse, written with a leading ~.
-_DIRECTED = """
-    before next second third later_in_text less half names_unknown_of subset pivot_is_end pivot_inside end_inside
-    contains arm on_arm_line faces ends_on_arm cuts_arms leaves_vertex extends_arm side diagonal corner intercepts
-    intercepts_behind intercepts_far adjoins points_at within
-""".split()
-_SYMMETRIC = """
-    itself same_clause same_chain same_value share_unknown same_shape equal share_0 share_1 share_2 share_3 same_part
-    other_part stated_match alphabetical_match marked_match collinear overlap lines_meet cross parallel perpendicular
-    two_sides_of_triangle ends_joined same_vertex share_arm linear_pair vertical opposite_arm facing apart same_side
-    other_side arms_parallel arms_same_way arms_opposite_ways in_one_triangle same_chord
-""".split()
+_DIRECTED = [
+    "before",
+    "next",
+    "second",
+    "third",
+    "later_in_text",
+    "less",
+    "half",
+    "names_unknown_of",
+    "subset",
+    "pivot_is_end",
+    "pivot_inside",
+    "end_inside",
+    "contains",
+    "arm",
+    "on_arm_line",
+    "faces",
+    "ends_on_arm",
+    "cuts_arms",
+    "leaves_vertex",
+    "extends_arm",
+    "side",
+    "diagonal",
+    "corner",
+    "intercepts",
+    "intercepts_behind",
+    "intercepts_far",
+    "adjoins",
+    "points_at",
+    "within",
+]
+_SYMMETRIC = [
+    "itself",
+    "same_clause",
+    "same_chain",
+    "same_value",
+    "share_unknown",
+    "same_shape",
+    "equal",
+    "share_0",
+    "share_1",
+    "share_2",
+    "share_3",
+    "same_part",
+    "other_part",
+    "stated_match",
+    "alphabetical_match",
+    "marked_match",
+    "collinear",
+    "overlap",
+    "lines_meet",
+    "cross",
+    "parallel",
+    "perpendicular",
+    "two_sides_of_triangle",
+    "ends_joined",
+    "same_vertex",
+    "share_arm",
+    "linear_pair",
+    "vertical",
+    "opposite_arm",
+    "facing",
+    "apart",
+    "same_side",
+    "other_side",
+    "arms_parallel",
+    "arms_same_way",
+    "arms_opposite_ways",
+    "in_one_triangle",
+    "same_chord",
+]
 RELATIONS = (*_SYMMETRIC, *_DIRECTED, *(f"~{name}" for name in _DIRECTED))
 _CONVERSE = {name: name for name in _SYMMETRIC} | {name: f"~{name}" for name in _DIRECTED}
 _CONVERSE |= {converse: name for name, converse in _CONVERSE.items()}

@@ -1,0 +1,3 @@
+# System I: point features, soft attention.
+base: ablations/system-2
+model: {posterior: false}

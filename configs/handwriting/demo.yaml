@@ -1,0 +1,5 @@
+# What `fit` uses when it is given no data: a short run of a small model on generated expressions.
+validations: 2
+model:
+  encoder: {layers: 2}
+train: {steps: 500, batch_size: 32}

@@ -1,0 +1,1 @@
+"""Online handwritten mathematics: from pen strokes to LaTeX."""

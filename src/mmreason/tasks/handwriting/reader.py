@@ -1,0 +1,126 @@
+"""Finds the splits of a folder of InkML, and reads its files as examples."""
+
+import re
+import zlib
+from collections import Counter
+from dataclasses import replace
+from os.path import commonpath
+from pathlib import Path
+from typing import Any
+
+from mmreason.data.examples import Example
+from mmreason.data.files import read_json, read_text
+from mmreason.data.sources import files_in
+from mmreason.engine.task import MissingSplit
+from mmreason.errors import InputError, unknown
+from mmreason.progress import progress_bar
+from mmreason.tasks.handwriting.alignment import stroke_owners
+from mmreason.tasks.handwriting.ink import ink_from
+from mmreason.tasks.handwriting.inkml import read_inkml
+from mmreason.tasks.handwriting.latex import normalize
+
+TEST_SPLITS = ("2014", "2016", "2019", "test")
+HOLDOUT_ONE_IN = 16
+
+_CROHME_FOLDERS = {
+    "holdout": re.compile(r"testinkmlgt|(?:test[a-z_-]*)?2013[a-z_-]*"),
+    **{year: re.compile(rf"(?:test[a-z_-]*)?{year}[a-z_-]*") for year in TEST_SPLITS[:3]},
+}
+_PLAIN_FOLDERS = {
+    "train": re.compile(r"train.*"),
+    "holdout": re.compile(r"val|valid|validation"),
+    "test": re.compile(r"test|testinkml"),
+}
+
+
+def read_split(path: Path, split: str | None) -> list[Example]:
+    """A folder's name tells its split. Without a training folder, files outside any split are for training."""
+    split = "holdout" if split == "2013" else split
+    if split not in (None, "train", "holdout", *TEST_SPLITS):
+        raise unknown("split", str(split), ["train", "holdout", "2013", *TEST_SPLITS])
+    groups = _group(path) if path.is_dir() else {None: [path]}
+    if not groups:
+        raise InputError(f"{path} has no .inkml files")
+    if split is None:
+        split = next((name for name in TEST_SPLITS if name in groups), None)
+        if split is None and len(groups) > 1:
+            raise InputError(f"{path} has no test split; name the split, or the folder that should be scored")
+        files = groups[split] if split else next(iter(groups.values()))
+    elif split in ("train", "holdout") and "holdout" not in groups:
+        pool = groups.get("train", groups.get(None, []))
+        files = [f for f in pool if (zlib.crc32(f.stem.encode()) % HOLDOUT_ONE_IN == 0) == (split == "holdout")]
+    else:
+        files = groups.get(split, groups.get(None, []) if split == "train" else [])
+    if not files:
+        raise MissingSplit(f"{path} has no split '{split}'")
+    captions = _captions(path, split) if split in TEST_SPLITS else {}
+    return _with_unique_ids([read_ink_file(file, captions.get(file.stem)) for file in progress_bar("reading", files)])
+
+
+def read_ink_file(path: Path, caption: list[str] | None = None) -> Example:
+    """InkML, or JSON: a list of strokes, or an object with `strokes`."""
+    gold: dict[str, Any] | None = None if caption is None else {"tokens": caption}
+    try:
+        if path.suffix.lower() == ".json":
+            content = read_json(path)
+            strokes = ink_from(content.get("strokes") if isinstance(content, dict) else content)
+            return Example(path.stem, {"strokes": strokes}, gold, str(path))
+        document = read_inkml(path)
+        if gold is None and (tokens := normalize(document.truth or "")):
+            gold = {"tokens": tokens, "owners": stroke_owners(tokens, document.symbols, len(document.strokes))}
+        return Example(path.stem, {"strokes": document.strokes}, gold, str(path))
+    except InputError as error:
+        return Example(path.stem, {}, gold, str(path), str(error))
+
+
+def read_captions(path: Path) -> dict[str, list[str]]:
+    r"""Lines of an id, a tab and tokens. `\limits` is removed, since editions of the captions disagree on it."""
+    captions = {}
+    for number, line in enumerate(read_text(path).splitlines(), start=1):
+        if line.strip():
+            name, _, tokens = line.strip().partition("\t" if "\t" in line else " ")
+            if (name := name.removesuffix(".inkml")) in captions:
+                raise InputError(f"{path}, line {number}: the id '{name}' is there twice")
+            captions[name] = [token for token in tokens.split() if token != r"\limits"]
+    return captions
+
+
+def _group(root: Path) -> dict[str | None, list[Path]]:
+    """Each split is the outermost folders named for it, so that another data set kept inside stays out."""
+    files = files_in(root, ".inkml")
+    own_name = root.resolve().name.lower()
+    patterns = [*_CROHME_FOLDERS.items(), *_PLAIN_FOLDERS.items()]
+    own = next((split for split, pattern in _CROHME_FOLDERS.items() if pattern.fullmatch(own_name)), None)
+    unnamed = (own if own_name.startswith("test") else None, 0)
+    places: dict[Path, tuple[str | None, int]] = {}
+    for folder in {file.parent for file in files}:
+        names = enumerate(folder.relative_to(root).parts)
+        found = (
+            (split, depth) for depth, name in names for split, pattern in patterns if pattern.fullmatch(name.lower())
+        )
+        places[folder] = next(found, unnamed)
+    outermost = dict(sorted(places.values(), key=lambda place: -place[1]))
+    groups: dict[str | None, list[Path]] = {}
+    for file in files:
+        split, depth = places[file.parent]
+        if depth == outermost[split] and not (split == "test" and outermost.keys() & TEST_SPLITS[:3]):
+            groups.setdefault(split, []).append(file)
+    return groups
+
+
+def _captions(path: Path, split: str | None) -> dict[str, list[str]]:
+    name = f"test{split}_caption.txt"
+    found = [file for file in [path / name, path.resolve().parent / name, *path.glob(f"*/{name}")] if file.is_file()]
+    return read_captions(found[0]) if found else {}
+
+
+def _with_unique_ids(examples: list[Example]) -> list[Example]:
+    """Packages hold a test set twice, with and without truth. Other namesakes are told apart by their folder."""
+    labelled = {example.id for example in examples if example.gold}
+    examples = [example for example in examples if example.gold or example.id not in labelled]
+    counts = Counter(example.id for example in examples)
+    root = commonpath([Path(example.source).parent for example in examples])
+    return [
+        replace(e, id=Path(e.source).relative_to(root).with_suffix("").as_posix()) if counts[e.id] > 1 else e
+        for e in examples
+    ]
