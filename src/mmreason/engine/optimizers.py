@@ -46,7 +46,7 @@ def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torc
     if stage.optimizer == "adadelta":
         return torch.optim.Adadelta(groups, lr=stage.lr, rho=0.95, eps=1e-8, weight_decay=stage.weight_decay)
     optimizer_class = Muon if stage.optimizer == "muon" else torch.optim.AdamW
-    return optimizer_class(groups, lr=stage.lr, weight_decay=stage.weight_decay, fused=True)
+    return optimizer_class(groups, lr=stage.lr, weight_decay=stage.weight_decay, foreach=True)
 
 
 class Muon(torch.optim.AdamW):
