@@ -45,4 +45,4 @@ train:  # 540 epochs, 40 of them warm-up; the rate halves at 160, 280, 360, 440 
   decay: milestones
   milestones: [0.296, 0.519, 0.667, 0.815, 0.926]
   milestone_factor: 0.5
-search: {grammar: false, verify: false, vote: false}
+search: {grammar: false, verify: false}

@@ -63,7 +63,7 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
 
 def pad(items: Sequence[ArrayLike], dtype: type = np.int64, fill: float = 0) -> Tensor:
     """Stacks arrays, padding every axis to the longest."""
-    arrays = [np.asarray(item, dtype) for item in items]
+    arrays: list[np.ndarray] = [np.asarray(item, dtype) for item in items]
     padded = np.full((len(arrays), *map(max, zip(*(array.shape for array in arrays), strict=True))), fill, dtype)
     for target, array in zip(padded, arrays, strict=True):
         target[tuple(map(slice, array.shape))] = array

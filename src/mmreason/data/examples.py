@@ -1,7 +1,7 @@
 """What flows from a task's reader to its encoding, and from there to its model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -52,6 +52,9 @@ class Encoding(ABC):
 
     @abstractmethod
     def collate(self, rows: Sequence[Row]) -> Batch: ...
+
+    def study(self, rows: Iterable[Row]) -> None:  # noqa: B027
+        """Called with all training rows before any training batch, for augmentation that draws on other examples."""
 
     def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
         """Augmentation goes here, with all of its randomness drawn from `random`."""

@@ -106,6 +106,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
         if example.id in encoded.skipped:
             log.warning("skipped %s", example.describe(encoded.skipped[example.id]))
     train = [example for example in train if example.id not in encoded.skipped]
+    encoded.encoding.study(encoded.rows)
     keep_freed_memory()
     torch.manual_seed(config.seed)
     network = task.build_network(encoded.encoding)

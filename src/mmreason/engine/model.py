@@ -36,7 +36,7 @@ class Model:
 
     def __init__(self, task: Task, encoding: Encoding, network: nn.Module, seen: Iterable[str] = ()) -> None:
         self.task, self.encoding, self.network, self.seen = task, encoding, network, frozenset(seen)
-        self.config = task.config
+        self.config: Any = task.config
 
     def __repr__(self) -> str:
         return f"<mmreason {self.task.name} model, {sum(p.numel() for p in self.network.parameters()):,} parameters>"

@@ -21,7 +21,7 @@ def rate_factor(stage: Stage, progress: float) -> float:
 
 def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torch.optim.Optimizer:
     """Over all of `module`, which holds `network`. Each group's `peak_lr` is what the schedule multiplies."""
-    scales = {}
+    scales: dict[Tensor, float] = {}
     attributes = dict(network.named_children())
     for name, scale in stage.lr_scales.items():
         if scale == 1:

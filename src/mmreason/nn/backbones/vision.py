@@ -1,5 +1,7 @@
 """Any timm architecture, trained from scratch, as an encoder of a picture into one vector."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -22,7 +24,8 @@ class TimmEncoder(nn.Module):
         if not timm.is_model(model):  # this also refuses hub addresses, which a saved config must not reach
             raise ValueError(f"timm has no model '{model}'")
         self.mean, self.std = mean, std
-        self.network = timm.create_model(model, num_classes=0, **(arguments or {}))
+        layout: dict[str, Any] = dict(arguments or {})
+        self.network = timm.create_model(model, pretrained=False, checkpoint_path=None, num_classes=0, **layout)
         features = getattr(self.network, "head_hidden_size")  # noqa: B009 (typed as a tensor otherwise)
         self.project = nn.Sequential(nn.Linear(features, width), nn.ReLU(), nn.Linear(width, width))
 

@@ -1,12 +1,10 @@
-"""From a beam of programs to a ranked list of answers."""
+"""Runs and verifies the programs of a beam."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mmreason.errors import InputError
-from mmreason.tasks.geometry.config import GeometrySearch
 from mmreason.tasks.geometry.executor import Solution, solve
 from mmreason.tasks.geometry.mentions import Mentions
 from mmreason.tasks.geometry.statement import Statement
@@ -39,21 +37,7 @@ def run_beam(statement: Statement, programs: Sequence[str], scores: Sequence[flo
     return candidates
 
 
-def support(candidates: Sequence[Candidate]) -> dict[float | None, float]:
-    """Each answer's probability, summed over the programs that give it."""
-    totals: dict[float | None, float] = defaultdict(float)
-    for candidate in candidates:
-        totals[candidate.answer] += candidate.probability
-    return totals
-
-
-def rank(beam: Sequence[Candidate], config: GeometrySearch) -> list[Candidate]:
-    """Without verifying or voting this is the beam itself, in which a failed program keeps its place."""
-    if not (config.verify or config.vote):
-        return list(beam)
-    kept = [candidate for candidate in beam if candidate.answer is not None]
-    if not config.vote:
-        return kept
-    totals = support(kept)
-    best_for = {candidate.answer: candidate for candidate in reversed(kept)}
-    return sorted(kept, key=lambda candidate: (best_for[candidate.answer] is not candidate, -totals[candidate.answer]))
+def confidence(beam: Sequence[Candidate], answer: float) -> float:
+    """The share of the beam's probability that leads to this answer."""
+    total = sum(candidate.probability for candidate in beam)
+    return sum(candidate.probability for candidate in beam if candidate.answer == answer) / total if total else 0.0

@@ -67,7 +67,6 @@ class GeometryModel:
 class GeometrySearch(SearchConfig):
     grammar: bool = True  # extend only to well-formed programs
     verify: bool = True  # drop the programs that the verifier rejects
-    vote: bool = True  # rank answers by the summed probability of their programs
 
 
 @dataclass
@@ -81,7 +80,7 @@ class GeometryConfig(Config):
     augment: AugmentConfig = field(default_factory=AugmentConfig)
     pretrain: Stage = field(default_factory=Stage)
     mask_rate: float = setting(0.3, low=0.01, high=1)
-    label_smoothing: float = setting(0.0, low=0, high=1)
+    label_smoothing: float = setting(0.1, low=0, high=1)
 
     def stages(self) -> dict[str, Stage]:
         return {"pretrain": self.pretrain, "train": self.train}

@@ -25,7 +25,7 @@ class GeometryPrediction(Prediction):
 
     @property
     def program(self) -> str | None:
-        return self.chosen and self.chosen.program
+        return self.chosen.program if self.chosen else None
 
     @property
     def steps(self) -> list[str]:

@@ -36,6 +36,7 @@ _SPELLINGS = [
         (r"(\\(?:angle|triangle|odot|widehat|perp|parallel|cong|sim))(?![a-z])", r" \1 "),
         (rf"(?<![\\\w])(?<!right )[Aa]ngle\s+(?={_NAME})", r"\\angle "),
         (rf"(?<![\\\w])[Aa]rc\s+(?={_P}{{2,3}}\b)", r"\\widehat "),
+        (rf"(?:^|(?<=[ m=]))<(?={_P}{{3}}\b|{_P}\b)", r" \\angle "),
         (r"(?:√|(?<!\\)sqrt)\s*\(([^()]*)\)", r"\\sqrt{\1}"),
         (r"(?:√|\\?sqrt)\s*([0-9]+(?:\.[0-9]+)?|[a-z]\b)", r"\\sqrt{\1}"),
         (r"(?<![\\A-Za-z])pi\b", r"\\pi"),
@@ -45,7 +46,8 @@ _SPELLINGS = [
         (r"(?<![\w.])([0-9]+) ([0-9]+)/([0-9]+)", r"\1\\frac{\2}{\3}"),
         (rf"(?<=[0-9])({_UNITS}|in)\b", r" \1"),
         (r"([,;?]|(?<![0-9])\.(?![0-9]))(?=[A-Za-z\\])|(\.)(?=[A-Z])", r"\1\2 "),
-        (r";", ","),
+        (r";|(?<=[A-Za-z]):", ","),
+        (r"!", "."),
         (r"=", " = "),
         (r"\s+", " "),
     ]
@@ -86,6 +88,8 @@ def read_statement(text: str, clauses: Sequence[str]) -> Statement:
     statement = parse_statement(text, structure, [_semantic(*pair, structure) for pair in semantics])
     if len(statement.numbers) > MAX_NUMBERS:
         raise InputError(f"a problem may have at most {MAX_NUMBERS} values")
+    for value in statement.numbers:
+        parse_value(value)
     return statement
 
 

@@ -32,7 +32,9 @@ class Scene:
 
     def _read_marks(self) -> None:
         for mention in self.mentions:
-            if mention.labels[0] == "<perpendicular>":
+            if mention.labels[0] == "<perpendicular>" or (
+                mention.value == "90" and any(s.arms for s in mention.shapes[:1])
+            ):
                 lines = [arm.line for arm in mention.shapes[0].arms] or [shape.line for shape in mention.shapes]
                 self.perpendicular.add(frozenset(lines))
         for a, b in combinations([mention for mention in self.mentions if len(mention.shapes) == 1], 2):

@@ -90,7 +90,7 @@ def _value(clause: Clause) -> str:
 
 
 def _split(text: str) -> list[str]:
-    tokens = []
+    tokens: list[str] = []
     for word in text.split():
         mark = [word[-1]] if len(word) > 1 and word.endswith(_PUNCTUATION) else []
         word = word[:-1] if mark else word

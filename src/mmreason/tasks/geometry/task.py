@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
 from mmreason.engine.task import Flag, Published, Task
 from mmreason.errors import InputError, unknown
-from mmreason.tasks.geometry.candidates import rank, run_beam, support
+from mmreason.tasks.geometry.candidates import confidence, run_beam
 from mmreason.tasks.geometry.config import GeometryConfig
 from mmreason.tasks.geometry.explain import GeometryPrediction
 from mmreason.tasks.geometry.metrics import ANSWER_TOLERANCE, METRICS, TEST_SIZES, published_rows, score_programs
@@ -81,11 +81,13 @@ class GeometryTask(Task):
             statement = statement_of(problem)
             programs = encoding.programs(problem, [hypothesis.tokens for hypothesis in found])
             beam = run_beam(statement, programs, [hypothesis.score for hypothesis in found], search.verify)
-            ranked = rank(beam, search)
+            # In a plain beam a program that fails keeps its place, as the benchmark's Top-3 has it.
+            ranked = [candidate for candidate in beam if candidate.answer is not None or not search.verify]
             prediction = GeometryPrediction(inputs=problem, numbers=statement.numbers, beam=beam, ranked=ranked)
-            if chosen := next((candidate for candidate in ranked if candidate.answer is not None), None):
+            chosen = next((candidate for candidate in beam if candidate.answer is not None), None)
+            if chosen and chosen.answer is not None:
                 prediction.chosen, prediction.answer = chosen, chosen.answer
-                prediction.confidence = min(1.0, support(beam)[chosen.answer])
+                prediction.confidence = confidence(beam, chosen.answer)
             predictions.append(prediction)
         return predictions
 

@@ -1,24 +1,27 @@
 """Augmentation of resampled strokes: other people's symbols in the same layout, and distortions of the ink."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from random import Random
 from string import ascii_uppercase, digits
 from typing import NamedTuple
 
 import numpy as np
 
-# Symbols that play the same part and sit the same way on the line, so that one can stand in for another.
-_ALIKE = [
-    list(digits),
-    [*"acemnorsuvwxz", r"\alpha", r"\pi", r"\sigma"],
-    [*ascii_uppercase, *"bdhkt", r"\theta", r"\lambda", r"\Delta"],
-    [*"gpqy", r"\gamma", r"\mu"],
-    [*"fj", r"\beta", r"\phi"],
-    ["+", r"\times", r"\div", r"\pm"],
-    ["<", ">", r"\leq", r"\geq", r"\neq", r"\in"],
-]
-_FAMILY = {token: family for family, tokens in enumerate(_ALIKE) for token in tokens}
+# Symbols that can stand in for one another, with their top and bottom on a line where a capital runs from 0 to 1.
+_FAMILIES = {
+    "digit": (list(digits), (0.0, 1.0)),
+    "tall": ([*ascii_uppercase, *"bdhklt", r"\theta", r"\lambda", r"\Delta"], (0.0, 1.0)),
+    "small": ([*"acemnorsuvwxz", r"\alpha", r"\pi", r"\sigma"], (0.36, 1.0)),
+    "dotted": (["i"], (0.1, 1.0)),
+    "low": ([*"gpqy", r"\gamma", r"\mu"], (0.36, 1.4)),
+    "long": ([*"fj", r"\beta", r"\phi"], (0.0, 1.3)),
+    "operator": (["+", r"\times", r"\div", r"\pm"], (0.0, 1.0)),
+    "relation": (["<", ">", r"\leq", r"\geq", r"\neq", r"\in"], (0.0, 1.0)),
+}
+_FAMILY = {token: family for family, (tokens, _) in _FAMILIES.items() for token in tokens}
+_LETTERS = ("tall", "small", "dotted", "low", "long")
+_SAME_SHAPE_AS_CAPITAL = "cpsvx"
 
 
 class Labelled(NamedTuple):
@@ -27,45 +30,69 @@ class Labelled(NamedTuple):
     owners: list[int]  # each stroke's position in `targets`, or -1
 
 
-def swap_symbols(inks: Sequence[Labelled], words: Sequence[str], chance: float, random: Random) -> list[Labelled]:
-    """Training expressions are few, and easily learnt by heart. Every x of an ink is replaced alike, or none."""
-    symbols = [_swappable(ink, words) for ink in inks]
-    donors = defaultdict(list)
-    for ink, found in zip(inks, symbols, strict=True):
-        for token, occurrences in found.items():
-            donors[_FAMILY[words[token]]].append((token, [ink.strokes[strokes] for strokes in occurrences.values()]))
-    swapped = []
-    for ink, found in zip(inks, symbols, strict=True):
+class SymbolBank:
+    """The training set's segmented symbols. Its expressions are few, and easily learnt by heart without swaps."""
+
+    def __init__(self, inks: Iterable[Labelled], words: Sequence[str]) -> None:
+        self.words = words
+        self.samples: dict[int, list[np.ndarray]] = defaultdict(list)
+        for ink in inks:
+            for token, occurrences in self._swappable(ink).items():
+                self.samples[token] += [ink.strokes[strokes] for strokes in occurrences.values()]
+        self.weights = {token: len(samples) ** 0.5 for token, samples in self.samples.items()}  # favours rare ones
+        for letter in _SAME_SHAPE_AS_CAPITAL:  # then only size and place can tell the two cases apart
+            if len(pair := [token for token in self.samples if words[token].lower() == letter]) == 2:
+                small, capital = sorted(pair, key=lambda token: words[token].isupper())
+                self.samples[capital] += self.samples[small][
+                    :: len(self.samples[small]) // len(self.samples[capital]) + 1
+                ]
+        self.pools = {family: [t for t in self.samples if _FAMILY[words[t]] == family] for family in _FAMILIES}
+        self.pools["letter"] = [token for family in _LETTERS for token in self.pools[family]]
+
+    def swap(self, ink: Labelled, chance: float, random: Random) -> Labelled:
+        """Every x of an ink is replaced by the same symbol, or none is."""
         pieces = [ink.strokes[i : i + 1] for i in range(len(ink.strokes))]
         targets = list(ink.targets)
-        for token, occurrences in found.items():
-            if random.random() < chance:
-                new_token, samples = random.choice(donors[_FAMILY[words[token]]])
-                for position, strokes in occurrences.items():
-                    targets[position] = new_token
-                    for stroke in strokes:
-                        pieces[stroke] = ink.strokes[:0]
-                    pieces[strokes[0]] = _fitted(random.choice(samples), ink.strokes[strokes])
+        for token, occurrences in self._swappable(ink).items():
+            if random.random() >= chance:
+                continue
+            family = _FAMILY[self.words[token]]
+            alone = not any(self._in_number(ink.targets, position) for position in occurrences)
+            as_letter = family in _LETTERS or (family == "digit" and alone and random.random() < 0.4)
+            pool = (as_letter and self.pools["letter"]) or self.pools[family]
+            (new,) = random.choices(pool, [self.weights[token] for token in pool])
+            sample = random.choice(self.samples[new])
+            for position, strokes in occurrences.items():
+                targets[position] = new
+                for stroke in strokes:
+                    pieces[stroke] = ink.strokes[:0]
+                pieces[strokes[0]] = _fitted(sample, _FAMILY[self.words[new]], ink.strokes[strokes], family)
         owners = [owner for owner, piece in zip(ink.owners, pieces, strict=True) for _ in range(len(piece))]
-        swapped.append(Labelled(np.concatenate(pieces), targets, owners))
-    return swapped
+        return Labelled(np.concatenate(pieces), targets, owners)
+
+    def _in_number(self, targets: list[int], position: int) -> bool:
+        neighbours = targets[max(position - 1, 0) : position] + targets[position + 1 : position + 2]
+        return any(self.words[token] in ".0123456789" for token in neighbours)
+
+    def _swappable(self, ink: Labelled) -> dict[int, dict[int, list[int]]]:
+        """For each token that may be replaced: its positions, and the strokes of each."""
+        found: dict[int, dict[int, list[int]]] = {}
+        for stroke, owner in enumerate(ink.owners):
+            if owner >= 0 and self.words[ink.targets[owner]] in _FAMILY:
+                found.setdefault(ink.targets[owner], {}).setdefault(owner, []).append(stroke)
+        return found
 
 
-def _swappable(ink: Labelled, words: Sequence[str]) -> dict[int, dict[int, list[int]]]:
-    """For each token that may be replaced: its positions, and the strokes of each."""
-    found: dict[int, dict[int, list[int]]] = {}
-    for stroke, owner in enumerate(ink.owners):
-        if owner >= 0 and words[ink.targets[owner]] in _FAMILY:
-            found.setdefault(ink.targets[owner], {}).setdefault(owner, []).append(stroke)
-    return found
-
-
-def _fitted(symbol: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """Scaled to the height of `place` and centred on it, and narrowed if it would run into its neighbours."""
+def _fitted(symbol: np.ndarray, family: str, place: np.ndarray, place_family: str) -> np.ndarray:
+    """On the same line as `place`, and narrowed if it would run into its neighbours."""
     (low, high), (place_low, place_high) = ((s.min((0, 1)), s.max((0, 1))) for s in (symbol, place))
-    scale_x, scale_y = (place_high - place_low + 0.01) / (high - low + 0.01)
-    scale = np.array([np.clip(1.3 * scale_x, 0.7 * scale_y, scale_y), scale_y], np.float32)
-    return (symbol - (low + high) / 2) * scale + (place_low + place_high) / 2
+    (top, bottom), (place_top, place_bottom) = _FAMILIES[family][1], _FAMILIES[place_family][1]
+    line_height = (place_high[1] - place_low[1] + 0.01) / (place_bottom - place_top)
+    scale_y = line_height * (bottom - top) / (high[1] - low[1] + 0.01)
+    room = (place_high[0] - place_low[0] + 0.25 * line_height) / (high[0] - low[0] + 0.01)
+    scale = np.array([min(max(room, 0.6 * scale_y), scale_y), scale_y], np.float32)
+    shift = np.array([0, line_height * (top + bottom - place_top - place_bottom) / 2], np.float32)
+    return (symbol - (low + high) / 2) * scale + (place_low + place_high) / 2 + shift
 
 
 def distort(strokes: np.ndarray, strength: float, generator: np.random.Generator) -> np.ndarray:

@@ -13,7 +13,7 @@ class HandwritingModel:
     posterior: bool = True  # posterior attention, or else soft attention
     width: int = setting(144, low=1)  # of a stroke's embedding
     hidden: int = setting(256, low=1)  # of the layers that make it
-    encoder: Part = part("encoder", {"name": "transformer", "width": 144, "layers": 3, "feedforward": 288})
+    encoder: Part = part("encoder", {"name": "transformer", "width": 144, "layers": 4, "feedforward": 288})
     decoder: Part = part("decoder", {"name": "conditional_gru"})
 
 
@@ -32,7 +32,7 @@ class Augmentation:
     """For the strokes view."""
 
     distortion: float = setting(1.0, low=0)  # the strength of the affine maps and the warp
-    swap: float = setting(0.25, low=0, high=1)  # the chance of a symbol to be replaced by one from another ink
+    swap: float = setting(0.3, low=0, high=1)  # the chance of a symbol to be replaced by one from another ink
 
 
 @dataclass
@@ -47,7 +47,7 @@ class HandwritingSearch(SearchConfig):
 class HandwritingConfig(Config):
     train: Stage = field(
         default_factory=lambda: Stage(
-            steps=6000, batch_size=64, bucket=64, optimizer="muon", lr=4e-3, weight_decay=0.1, clip=2.0
+            steps=3000, batch_size=128, bucket=35, optimizer="muon", lr=8e-3, weight_decay=0.1, clip=2.0
         )
     )
     search: HandwritingSearch = field(default_factory=HandwritingSearch)

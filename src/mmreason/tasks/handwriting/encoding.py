@@ -1,6 +1,6 @@
 """Inks to rows and tensors. Each ink ends in one blank stroke, where attention can rest when all is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any, Self
@@ -11,7 +11,7 @@ import torch
 from mmreason.data.batches import length_mask, pad
 from mmreason.data.examples import Batch, Encoding, Example, Inputs, Row
 from mmreason.data.vocabulary import Vocabulary
-from mmreason.tasks.handwriting.augment import Labelled, distort, swap_symbols
+from mmreason.tasks.handwriting.augment import Labelled, SymbolBank, distort
 from mmreason.tasks.handwriting.config import HandwritingConfig
 from mmreason.tasks.handwriting.grammar import END, LEVELS, levels
 from mmreason.tasks.handwriting.points import STROKE_POINTS, point_features, resampled_strokes
@@ -53,6 +53,7 @@ class HandwritingEncoding(Encoding):
             owners = gold.get("owners", [UNLABELLED] * len(inputs["strokes"]))
             rows = [(*path[::-1], "", "")[:2] if path else ("", "") for path in levels(gold["tokens"])]
             row |= {
+                "length": len(values) + len(gold["tokens"]),  # each token is a step that the whole batch waits for
                 "targets": self.vocabulary.ids([*gold["tokens"], END]),
                 "owners": [owner for owner, stroke in zip(owners, inputs["strokes"], strict=True) if len(stroke)],
                 "written": [path is not None for path in levels(gold["tokens"])] + [True],
@@ -63,12 +64,16 @@ class HandwritingEncoding(Encoding):
     def collate(self, rows: Sequence[Row]) -> Batch:
         return self._batch(rows, [self._labelled(row) for row in rows])
 
+    def study(self, rows: Iterable[Row]) -> None:
+        if self.config.model.view == "strokes" and self.config.augment.swap:
+            self._bank = SymbolBank(map(self._labelled, rows), self.vocabulary.words)
+
     def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
         inks, augment = [self._labelled(row) for row in rows], self.config.augment
         if self.config.model.view == "points":
             return self._batch(rows, inks)
         batch = self._batch(
-            rows, swap_symbols(inks, self.vocabulary.words, augment.swap, random) if augment.swap else inks
+            rows, [self._bank.swap(ink, augment.swap, random) for ink in inks] if augment.swap else inks
         )
         if augment.distortion:
             generator = np.random.default_rng(random.getrandbits(64))

@@ -38,7 +38,7 @@ def read_split(path: Path, split: str | None) -> list[Example]:
     split = "holdout" if split == "2013" else split
     if split not in (None, "train", "holdout", *TEST_SPLITS):
         raise unknown("split", str(split), ["train", "holdout", "2013", *TEST_SPLITS])
-    groups = _group(path) if path.is_dir() else {None: [path]}
+    groups: dict[str | None, list[Path]] = _group(path) if path.is_dir() else {None: [path]}
     if not groups:
         raise InputError(f"{path} has no .inkml files")
     if split is None:
