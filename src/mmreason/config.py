@@ -42,7 +42,7 @@ def load_config(schema: type[Schema], task: str, recipe: Recipe = None, override
         except InputError as error:
             raise InputError(f"{source}: {error}" if source else str(error)) from None
     config: Schema = _typed(schema, settings, "")
-    _check(config, "")
+    _finish(config, settings, "")
     return config
 
 
@@ -168,10 +168,12 @@ def _literal(node: Any) -> Any:
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", node) if isinstance(node, str) else node
 
 
-def _check(config: Any, prefix: str) -> None:
+def _finish(config: Any, settings: dict[str, Any], prefix: str) -> None:
     for field in fields(config):
         value = getattr(config, field.name)
         if is_dataclass(value):
-            _check(value, f"{prefix}{field.name}.")
+            _finish(value, settings[field.name], f"{prefix}{field.name}.")
+        elif "kind" in field.metadata:  # OmegaConf has merged the default part's options back in
+            setattr(config, field.name, settings[field.name])
         else:
             check_setting(prefix + field.name, value, field.metadata)

@@ -34,6 +34,7 @@ class Stage:
     steps: int = setting(0, low=0)
     batch_size: int = setting(64, low=1)
     bucket: int = setting(8, low=1)  # batches sorted by length together: more pad less, but are less alike
+    even_lengths: bool = False  # batches of equal summed length, so that `batch_size` is their mean size
     optimizer: str = setting("adamw", among=("adamw", "muon", "adadelta"))
     lr: float = setting(1e-3, low=0)
     lr_scales: dict[str, float] = field(default_factory=dict)  # by attribute of the model

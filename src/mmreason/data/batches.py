@@ -10,24 +10,31 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from mmreason.data.examples import Batch, Encoding
-from mmreason.schema import Config
+from mmreason.schema import Config, Stage
 
 USUAL_LENGTH = 24
 
 
-def bucketed_epoch(
-    lengths: Sequence[int], batch_size: int, bucket_batches: int, seed: Sequence[int]
-) -> list[list[int]]:
-    """Every index once, in shuffled batches of similar length and nearly equal size."""
+def bucketed_epoch(lengths: Sequence[int], stage: Stage, seed: Sequence[int]) -> list[list[int]]:
+    """Every index once, in shuffled batches of similar length. Their number is the same in every epoch."""
     generator = np.random.default_rng(seed)
-    count = -(-len(lengths) // batch_size)
+    count = -(-len(lengths) // stage.batch_size)
     unsorted = np.array_split(generator.permutation(len(lengths)), count)
     batches = []
-    for start in range(0, count, bucket_batches):
-        group = unsorted[start : start + bucket_batches]
+    for start in range(0, count, stage.bucket):
+        group = unsorted[start : start + stage.bucket]
         bucket = sorted(np.concatenate(group).tolist(), key=lengths.__getitem__)
-        batches += [batch.tolist() for batch in np.array_split(bucket, len(group))]
+        cuts = _even_cuts([lengths[i] for i in bucket], len(group)) if stage.even_lengths else len(group)
+        batches += [batch.tolist() for batch in np.array_split(bucket, cuts)]
     return [batches[i] for i in generator.permutation(count)]
+
+
+def _even_cuts(lengths: list[int], parts: int) -> list[int]:
+    """Where to cut ascending lengths into parts of about equal sum, none of them empty."""
+    totals, numbers = np.cumsum(lengths), np.arange(1, parts)
+    cuts = np.searchsorted(totals, totals[-1] * numbers / parts, side="right")
+    spare = np.maximum.accumulate(np.clip(cuts - numbers, 0, len(lengths) - parts))
+    return list(spare + numbers)
 
 
 def sorted_batches(lengths: Mapping[int, int], batch_size: int) -> list[list[int]]:
@@ -45,15 +52,15 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
 
     def __init__(self, rows: Any, encoding: Encoding, stage: str, config: Config) -> None:
         self.rows, self.encoding, self.stage, self.seed = rows, encoding, stage, config.seed
-        self.batch_size, self.bucket = config.stages()[stage].batch_size, config.stages()[stage].bucket
+        self.settings = config.stages()[stage]
         self.lengths = rows.data["length"].to_pylist()
-        self.per_epoch = -(-len(self.lengths) // self.batch_size)
+        self.per_epoch = -(-len(self.lengths) // self.settings.batch_size)
         self._epoch: tuple[int, list[list[int]]] = (-1, [])
 
     def __getitem__(self, index: int) -> Batch:
         epoch, position = divmod(index, self.per_epoch)
         if self._epoch[0] != epoch:
-            self._epoch = epoch, bucketed_epoch(self.lengths, self.batch_size, self.bucket, (self.seed, epoch))
+            self._epoch = epoch, bucketed_epoch(self.lengths, self.settings, (self.seed, epoch))
         columns = self.rows[self._epoch[1][position]]
         rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
         random = Random(f"{self.seed} {self.stage} {index}")

@@ -73,7 +73,7 @@ class GeometrySearch(SearchConfig):
 class GeometryConfig(Config):
     data: GeometryData = field(default_factory=GeometryData)
     train: Stage = field(
-        default_factory=lambda: Stage(steps=5000, batch_size=64, optimizer="muon", lr=4e-3, weight_decay=0.1)
+        default_factory=lambda: Stage(steps=4000, batch_size=64, optimizer="muon", lr=4e-3, weight_decay=0.1)
     )
     search: GeometrySearch = field(default_factory=GeometrySearch)
     model: GeometryModel = field(default_factory=GeometryModel)

@@ -181,7 +181,8 @@ class System:
         combined = eliminate(p, q, names[1])
         if not isinstance(combined, Polynomial):
             return False
-        self._bind(names[0], _choose(real_roots(combined.without_common_factor())))
+        roots = real_roots(combined.without_common_factor())
+        self._bind(names[0], _choose([root for root in roots if root > 0] or roots))  # elimination adds mirror images
         return True
 
     def _use_numerically(self, step: Step) -> bool:

@@ -125,7 +125,7 @@ class Mentions:
             )
         elif token.tag == "GEN" and token.text in self.figure.named_lines:
             shape = self._line(self.figure.named_lines[token.text])
-        elif clause and token.text == "line":
+        elif clause and token.text == "line" and following.tag == "GEN":
             line = self.figure.named_lines.get(following.text)
             shape, end = Shape("line", ()) if line is None else self._line(line), start + 2
         if shape is None:

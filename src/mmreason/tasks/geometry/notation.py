@@ -79,7 +79,10 @@ def read_statement(text: str, clauses: Sequence[str]) -> Statement:
     for typed in filter(str.strip, clauses):
         clause = re.sub(r"^(?:Line|[Ss]egment) ", "line ", _spell(typed).rstrip(".,"))
         if match := _STRUCTURE.fullmatch(re.sub(r"^[Cc]ircle ", r"\\odot ", clause).replace("lies on", "lieson")):
-            structure.append(" ".join([match[1], *_points(match[2])]))
+            points = _points(match[2])
+            if clause.startswith("line") and len(set(points)) < (1 if "lieson" in match[1] else 2):
+                raise InputError(f"the clause '{typed}' needs two points, as in 'line A B'")
+            structure.append(" ".join([match[1], *points]))
         elif _SHAPES.fullmatch(clause):  # the data set states these in the text
             text = f"{clause}. {text}"
         else:

@@ -38,6 +38,8 @@ def parse_value(latex: str) -> Value:
     tokens = _TOKEN.findall(_MIXED_NUMBER.sub(r"(\1+\2)", _SIZING.sub("", _UNIT.sub("", latex))))
     letters = tuple(dict.fromkeys(filter(is_letter, tokens)))
     try:
+        if any(all(map(is_letter, three)) for three in zip(tokens, tokens[1:], tokens[2:], strict=False)):
+            raise ValueError("it has a word in it")
         formula = _Parser(tokens).until("")
         constant = None if letters else formula(float)
         if isinstance(constant, float) and not abs(constant) < 1e100:

@@ -31,7 +31,7 @@ class Supervision:
 class Augmentation:
     """For the strokes view."""
 
-    distortion: float = setting(1.0, low=0)  # the strength of the affine maps and the warp
+    distortion: float = setting(0.8, low=0)  # the strength of the affine maps and the warp
     swap: float = setting(0.3, low=0, high=1)  # the chance of a symbol to be replaced by one from another ink
 
 
@@ -47,7 +47,14 @@ class HandwritingSearch(SearchConfig):
 class HandwritingConfig(Config):
     train: Stage = field(
         default_factory=lambda: Stage(
-            steps=3000, batch_size=128, bucket=35, optimizer="muon", lr=8e-3, weight_decay=0.1, clip=2.0
+            steps=3200,
+            batch_size=96,
+            bucket=128,
+            even_lengths=True,
+            optimizer="muon",
+            lr=8e-3,
+            weight_decay=0.1,
+            clip=2.0,
         )
     )
     search: HandwritingSearch = field(default_factory=HandwritingSearch)

@@ -53,7 +53,7 @@ class HandwritingEncoding(Encoding):
             owners = gold.get("owners", [UNLABELLED] * len(inputs["strokes"]))
             rows = [(*path[::-1], "", "")[:2] if path else ("", "") for path in levels(gold["tokens"])]
             row |= {
-                "length": len(values) + len(gold["tokens"]),  # each token is a step that the whole batch waits for
+                "length": len(values) + len(gold["tokens"]) // 2,  # the whole batch waits for its longest label
                 "targets": self.vocabulary.ids([*gold["tokens"], END]),
                 "owners": [owner for owner, stroke in zip(owners, inputs["strokes"], strict=True) if len(stroke)],
                 "written": [path is not None for path in levels(gold["tokens"])] + [True],

@@ -12,8 +12,6 @@ from mmreason.tasks.handwriting.encoding import UNLABELLED
 from mmreason.tasks.handwriting.grammar import LEVELS
 from mmreason.tasks.handwriting.model import HandwritingNetwork
 
-USUAL_TOKENS = 16
-
 
 class HandwritingModule(TaskModule):
     network: HandwritingNetwork
@@ -42,8 +40,7 @@ class HandwritingModule(TaskModule):
             if head is not None:
                 wanted = labels.gather(1, batch["owners"].clamp_min(0))[owned]
                 total = total + weight * F.cross_entropy(head(read.strokes[owned]), wanted, reduction="sum")
-        # Not the batch's own count of tokens, which would weigh those of short expressions more.
-        return total / (len(real) * USUAL_TOKENS)
+        return total / real.sum()
 
 
 def attention_guide(owners: Tensor, written: Tensor, look_ahead: bool) -> Tensor:
