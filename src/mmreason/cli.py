@@ -55,6 +55,8 @@ def _predict(args: argparse.Namespace) -> int:
     sources: list[Any] = [item for item in args.inputs if not _OVERRIDE.match(item)]
     if not sources and not typed:
         raise InputError("give an INPUT file or folder, or type an example with the flags in `mmreason predict --help`")
+    if args.explain and not args.explain.lower().endswith((".html", ".htm")):  # it may be an input, meant for INPUT
+        raise InputError(f"--explain writes an HTML page, so its file must end in .html, unlike {args.explain}")
     model = mmreason.load(args.model, [item for item in args.inputs if _OVERRIDE.match(item)])
     drawings, status = [], 0
     for prediction in model.stream([*sources, {"id": "input", **typed}] if typed else sources):

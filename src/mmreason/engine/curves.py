@@ -4,7 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mmreason.engine.run import RunState
+from mmreason.engine.state import RunState
 
 
 def plot_curves(state: RunState, path: Path) -> None:

@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import date
 from pathlib import Path
-from pickle import UnpicklingError
-from typing import Any
 
 import torch
 from filelock import FileLock, Timeout
@@ -23,8 +21,9 @@ from mmreason.engine.budget import plan
 from mmreason.engine.curves import plot_curves
 from mmreason.engine.machine import describe_machine, keep_freed_memory, peak_memory_gb, source_commit
 from mmreason.engine.model import Model, fingerprint, load
-from mmreason.engine.run import Run, RunState
+from mmreason.engine.run import Run
 from mmreason.engine.scoring import read_splits
+from mmreason.engine.state import RunState, read_checkpoint
 from mmreason.engine.task import Task, make_task
 from mmreason.engine.trainer import build_trainer, run_stage
 from mmreason.errors import InputError
@@ -32,7 +31,6 @@ from mmreason.progress import log
 
 GENERATED_HOLDOUT = 200
 GENERATED_NOTE = "No data was given, so this run uses generated examples. Its scores are no benchmark."
-_FREE_ON_RESUME = ("trainer.max_time", "trainer.accelerator", "trainer.devices", "data.workers", "checkpoint_seconds")
 
 
 def fit(
@@ -62,17 +60,12 @@ def fit(
         raise InputError(f"{folder} already holds a model; choose another --out")
 
     splits = None if data is None else _read(learner, data)
-    command = ["mmreason", "fit", "--task", task, *(["--data", str(data)] if data else [])]
-    command += [
-        *(["--config", str(config)] if isinstance(config, str | Path) else []),
-        "--out",
-        str(folder),
-        *overrides,
-    ]
+    options = {"--task": task, "--data": data, "--config": config, "--out": folder}
+    flags = [word for flag, value in options.items() if isinstance(value, str | Path) for word in (flag, str(value))]
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
-            return _fit(learner, splits, folder, shlex.join(command))
+            return _fit(learner, splits, folder, shlex.join(["mmreason", "fit", *flags, *overrides]))
     except Timeout:
         raise InputError(f"another run is writing to {folder}") from None
 
@@ -96,7 +89,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
     train, holdout = _without_held_out(task, splits), splits.get("holdout", [])
     checkpoint = folder / "checkpoint.ckpt"
     setup = dict(flatten(asdict(config))) | {"task": task.name, "the training data": digest_examples(train)}
-    saved = _read_checkpoint(checkpoint, setup) if checkpoint.exists() else None
+    saved = read_checkpoint(checkpoint, setup) if checkpoint.exists() else None
     if (folder / "metrics.json").exists():
         log.info("%s is already finished.", folder)
         return load(folder)
@@ -152,10 +145,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
         "seconds": round(run.now(), 1),
         "peak_memory_gb": peak_memory_gb(),
         "hardware": describe_machine(trainer.strategy.root_device) | {"precision": trainer.precision},
-        "holdout": state.best.get("scores", {}),
-        "chosen_step": state.best.get("step", run.record["steps"]),
-        "stages": {name: _stage_summary(state, name) for name in state.stages},
-        "validations": state.validations,
+        **state.summary(),
         "config": asdict(config),
     }
     write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
@@ -172,29 +162,3 @@ def _without_held_out(task: Task, splits: dict[str, list[Example]]) -> list[Exam
     if len(repeats) == len(splits["train"]):
         raise InputError("every training example repeats a held-out one, so nothing is left to train on")
     return [example for example in splits["train"] if example.id not in repeats]
-
-
-def _read_checkpoint(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
-    try:
-        saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        before = saved["mmreason"]["setup"]
-    except (RuntimeError, OSError, EOFError, KeyError, UnpicklingError) as error:
-        raise InputError(f"{path} is not a whole mmreason checkpoint: {error}") from None
-    # A setting that only one side knows was added by another version, unless it is one of the trainer's.
-    compared = {key for key in {*before, *setup} if key.startswith("trainer.") or (key in before and key in setup)}
-    for key in sorted(compared):
-        if before.get(key) != setup.get(key) and not key.startswith(_FREE_ON_RESUME):
-            raise InputError(f"cannot resume {path.parent}: {key} was {before.get(key)}, and is now {setup.get(key)}")
-    return saved
-
-
-def _stage_summary(state: RunState, name: str) -> dict[str, Any]:
-    stage = state.stages[name]
-    losses = [point["loss"] for point in state.losses if point["stage"] == name]
-    return {
-        "steps": stage["steps"],
-        "examples": stage["examples"],
-        "examples_per_second": round(stage["examples"] / stage["seconds"], 1),
-        "first_loss": losses[0],
-        "last_loss": losses[-1],
-    }

@@ -65,6 +65,8 @@ class Model:
     def evaluate(self, data: str | Path, split: str | None = None, predictions: str | Path | None = None) -> Scores:
         """Scores a split, by default the task's first test split, and can write its predictions file."""
         examples = read_gold(self.task, data, split)
+        if predictions is not None and Path(predictions).resolve() in {Path(e.source).resolve() for e in examples}:
+            raise InputError(f"{predictions} is the data itself; write the predictions to another file")
         seen = sum(fingerprint(self.task, example) in self.seen for example in examples)
         if split != "train" and seen > MAX_SEEN_SHARE * len(examples):
             raise InputError(

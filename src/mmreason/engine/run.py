@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +13,12 @@ from torch import Tensor
 from mmreason.data.files import replacing
 from mmreason.engine.budget import Budget
 from mmreason.engine.optimizers import rate_factor
+from mmreason.engine.state import RunState
 from mmreason.errors import InputError
 from mmreason.progress import log, progress_bar
 from mmreason.schema import Config
 
 POINTS_PER_CURVE = 100
-
-
-@dataclass
-class RunState:
-    """All that a resumed run needs beyond Lightning's own checkpoint, in plain types."""
-
-    setup: dict[str, Any]  # what must not change between resumes
-    seconds: float = 0.0
-    stage: str = ""
-    stages: dict[str, dict[str, Any]] = field(default_factory=dict)
-    losses: list[dict[str, Any]] = field(default_factory=list)
-    validations: list[dict[str, Any]] = field(default_factory=list)
-    best: dict[str, Any] = field(default_factory=dict)
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
 
 
 class Run(Callback):

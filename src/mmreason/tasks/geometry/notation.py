@@ -3,6 +3,7 @@ r"""Turns what people type (`∠ABC=30°`, `AB ⊥ CD`) into the data set's nota
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from mmreason.errors import InputError
 from mmreason.tasks.geometry.statement import POINT_NAME, Statement, parse_statement
@@ -87,7 +88,8 @@ def read_statement(text: str, clauses: Sequence[str]) -> Statement:
             text = f"{clause}. {text}"
         else:
             semantics.append((typed, clause))
-    structure = structure or _implied_lines(" , ".join([text, *(clause for _, clause in semantics)]))
+    if not any(clause.startswith("line") for clause in structure):
+        structure[:0] = _implied_lines(" , ".join([text, *(clause for _, clause in semantics)]))
     statement = parse_statement(text, structure, [_semantic(*pair, structure) for pair in semantics])
     if len(statement.numbers) > MAX_NUMBERS:
         raise InputError(f"a problem may have at most {MAX_NUMBERS} values")
@@ -140,12 +142,12 @@ def _points_on(line: str, structure: list[str]) -> set[str]:
 
 
 def _implied_lines(mentions: str) -> list[str]:
-    """Without structural clauses, the figure is the segments, angle arms and polygon sides that are named."""
+    """Without clauses about lines, the figure is the segments, angle arms and polygon sides that are named."""
     lines: dict[frozenset[str], str] = {}
     for prefix, run in _MENTION.findall(mentions):
         points = _points(run)
         closed = points + points[:1] * (not prefix)
-        for ends in zip(closed, closed[1:], strict=False):
+        for ends in pairwise(closed):
             if "widehat" not in prefix and ends[0] != ends[1]:
                 lines.setdefault(frozenset(ends), f"line {ends[0]} {ends[1]}")
     return list(lines.values())

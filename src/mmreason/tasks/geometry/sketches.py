@@ -144,5 +144,13 @@ def circle(random: Random) -> Sketch:
 
 
 SKETCHES: list[Callable[[Random], Sketch]] = [
-    right_triangle, altitude, exterior_angle, isosceles, parallel_lines, parallelogram, rectangle, nested_triangles, circle,
-]  # fmt: skip
+    right_triangle,
+    altitude,
+    exterior_angle,
+    isosceles,
+    parallel_lines,
+    parallelogram,
+    rectangle,
+    nested_triangles,
+    circle,
+]

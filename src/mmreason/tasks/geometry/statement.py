@@ -134,8 +134,7 @@ def _text(text: str, clause_letters: set[str]) -> Clause:
             # A number inside the question is a condition too: "the area of a circle of radius 5".
             tags[i], sections[i] = "NUM", "COND"
         elif is_letter(word) and sections[i] == "COND" and after != "=" and not _is_word(before, word, after):
-            if word in clause_letters or not _names_line(before, after):
-                tags[i] = "NUM"
+            tags[i] = "NUM" if word in clause_letters or not _names_line(before, after) else "GEN"
 
     values = [word for word, tag in zip(words, tags, strict=True) if tag == "NUM"]
     unknowns = clause_letters.union(*map(letters_of, values))

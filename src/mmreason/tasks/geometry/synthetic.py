@@ -39,10 +39,11 @@ def _derive(sketch: Sketch, random: Random) -> tuple[str, list[list[str]], list[
     for theorem in theorems:
         used = {name for step in steps for name in step}
         shared = [name for name in _measures(theorem) if name in used]
-        if len(steps) < MAX_STEPS and shared and set(shared) <= set(givens) and random.random() < 0.5:
-            if fresh := [name for name in _measures(theorem) if name not in used]:
-                givens.remove(random.choice(shared))
-                steps, givens = [theorem, *steps], givens + fresh
+        fresh = [name for name in _measures(theorem) if name not in used]
+        fits = len(steps) < MAX_STEPS and fresh and shared and set(shared) <= set(givens)
+        if fits and random.random() < 0.5:
+            givens.remove(random.choice(shared))
+            steps, givens = [theorem, *steps], givens + fresh
     return target, steps, givens
 
 

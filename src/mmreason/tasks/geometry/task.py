@@ -107,9 +107,8 @@ class GeometryTask(Task):
     def training_notes(self, examples: Sequence[Example]) -> list[str]:
         missing = sum(example.inputs["diagram"] is None for example in examples)
         unread = "" if self.config.model.vision else " This recipe reads no diagrams."
-        return [
-            f"{missing:,} of {len(examples):,} training problems have no diagram, and are solved from their clauses.{unread}"
-        ]
+        share = f"{missing:,} of {len(examples):,} training problems"
+        return [f"{share} have no diagram, and are solved from their clauses.{unread}"]
 
     def statistics(self, examples: Sequence[Example]) -> dict[str, Any]:
         counts: Counter[str] = Counter()

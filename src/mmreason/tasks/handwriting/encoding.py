@@ -44,10 +44,8 @@ class HandwritingEncoding(Encoding):
 
     def encode(self, inputs: Inputs, gold: Mapping[str, Any] | None = None) -> Row:
         ink = [stroke for stroke in inputs["strokes"] if len(stroke)]
-        if self.config.model.view == "strokes":
-            values = resampled_strokes(ink)
-        else:
-            values = np.column_stack(point_features(ink))
+        is_points = self.config.model.view == "points"
+        values = np.column_stack(point_features(ink)) if is_points else resampled_strokes(ink)
         row: Row = {"length": len(values) + 1, "ink": values.astype(np.float32).tobytes()}
         if gold is not None:
             owners = gold.get("owners", [UNLABELLED] * len(inputs["strokes"]))

@@ -22,14 +22,13 @@ from mmreason.tasks.handwriting.latex import normalize
 TEST_SPLITS = ("2014", "2016", "2019", "test")
 HOLDOUT_ONE_IN = 16
 
-_CROHME_FOLDERS = {
-    "holdout": re.compile(r"testinkmlgt|(?:test[a-z_-]*)?2013[a-z_-]*"),
-    **{year: re.compile(rf"(?:test[a-z_-]*)?{year}[a-z_-]*") for year in TEST_SPLITS[:3]},
-}
-_PLAIN_FOLDERS = {
+_YEARS = {"2013": "holdout", "2014": "2014", "2016": "2016", "2019": "2019"}
+_TEST_SET = re.compile(rf"testinkmlgt|(?=.*(?<![a-z])test).*({'|'.join(_YEARS)}).*")
+_PLAIN_NAMES = {
     "train": re.compile(r"train.*"),
-    "holdout": re.compile(r"val|valid|validation"),
-    "test": re.compile(r"test|testinkml"),
+    "holdout": re.compile(r"val|valid|validation|2013"),
+    "test": re.compile(r"(?:.*[^a-z])?test.*"),
+    **{year: re.compile(year) for year in TEST_SPLITS[:3]},
 }
 
 
@@ -88,17 +87,7 @@ def read_captions(path: Path) -> dict[str, list[str]]:
 def _group(root: Path) -> dict[str | None, list[Path]]:
     """Each split is the outermost folders named for it, so that another data set kept inside stays out."""
     files = files_in(root, ".inkml")
-    own_name = root.resolve().name.lower()
-    patterns = [*_CROHME_FOLDERS.items(), *_PLAIN_FOLDERS.items()]
-    own = next((split for split, pattern in _CROHME_FOLDERS.items() if pattern.fullmatch(own_name)), None)
-    unnamed = (own if own_name.startswith("test") else None, 0)
-    places: dict[Path, tuple[str | None, int]] = {}
-    for folder in {file.parent for file in files}:
-        names = enumerate(folder.relative_to(root).parts)
-        found = (
-            (split, depth) for depth, name in names for split, pattern in patterns if pattern.fullmatch(name.lower())
-        )
-        places[folder] = next(found, unnamed)
+    places = {folder: _place(root, folder) for folder in {file.parent for file in files}}
     outermost = dict(sorted(places.values(), key=lambda place: -place[1]))
     groups: dict[str | None, list[Path]] = {}
     for file in files:
@@ -106,6 +95,19 @@ def _group(root: Path) -> dict[str | None, list[Path]]:
         if depth == outermost[split] and not (split == "test" and outermost.keys() & TEST_SPLITS[:3]):
             groups.setdefault(split, []).append(file)
     return groups
+
+
+def _place(root: Path, folder: Path) -> tuple[str | None, int]:
+    """A folder's split, and the depth of the name that tells it. A CROHME test set is one wherever it lies."""
+    names = [name.lower() for name in (root.resolve().name, *folder.relative_to(root).parts)]
+    for depth, name in reversed(list(enumerate(names))):
+        if match := _TEST_SET.fullmatch(name):
+            return _YEARS[match[1] or "2013"], depth
+    for depth, name in enumerate(names[1:], start=1):
+        for split, pattern in _PLAIN_NAMES.items():
+            if pattern.fullmatch(name):
+                return split, depth
+    return None, 0
 
 
 def _captions(path: Path, split: str | None) -> dict[str, list[str]]:
