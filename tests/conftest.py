@@ -1,0 +1,71 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import mmreason
+from mmreason.engine.task import make_task
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MMREASON_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("MMREASON_DATA"):
+        pytest.skip("set MMREASON_DATA to a folder with geometry/ and handwriting/")
+    return Path(os.environ["MMREASON_DATA"])
+
+
+@pytest.fixture(scope="session")
+def repository():
+    return Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def geometry_folder(tmp_path_factory):
+    """Generated problems in PGPS9K's layout. Every third has no diagram."""
+    root = tmp_path_factory.mktemp("data") / "PGPS9K_all"
+    (root / "PGPS9K").mkdir(parents=True)
+    (root / "Diagram").mkdir()
+    for split, count in [("train", 80), ("test", 12)]:
+        records = {}
+        for i, example in enumerate(make_task("geometry").generate(count, split)):
+            structural = [c for c in example.inputs["clauses"] if c.startswith(("line", r"\odot"))]
+            records[f"{split}_{i}"] = {
+                "diagram": f"{split}_{i}.png",
+                "text": example.inputs["text"],
+                "parsing_stru_seqs": structural,
+                "parsing_sem_seqs": [c for c in example.inputs["clauses"] if c not in structural],
+                "expression": example.gold["program"],
+                "answer": f"{example.gold['answer']:.3f}",
+                "type": example.gold["type"],
+                "choices": example.gold["choices"],
+            }
+            if i % 3:
+                (root / "Diagram" / f"{split}_{i}.png").write_bytes(example.inputs["diagram"])
+        (root / "PGPS9K" / f"{split}.json").write_text(json.dumps(records))
+    return root
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Overrides for a run of a second or two."""
+    model = ["model.encoder.layers=1", "model.decoder.layers=1", "search.beam=2", "search.max_length=14"]
+    return ["train.steps=12", "train.batch_size=8", "validations=2", "trainer.accelerator=cpu", *model]
+
+
+@pytest.fixture(scope="session")
+def geometry_run(tmp_path_factory, geometry_folder, quick):
+    out = tmp_path_factory.mktemp("runs") / "geometry"
+    mmreason.fit("geometry", geometry_folder, overrides=quick, out=out)
+    return out
