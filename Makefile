@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint
+
+install: .venv/installed
+
+.venv/installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+demo: install
+	@out=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
+	$(BIN)/mmreason fit --task geometry --out $$out && \
+	$(BIN)/mmreason predict --model $$out/model --text "Find the perimeter." --clause "AC = 3; BC = 4; AC ⊥ BC; line A B; line B C; line C A"
+
+test: install
+	$(BIN)/python -m pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
