@@ -217,6 +217,8 @@ def test_the_verifier_gives_its_reason(program, numbers, reason):
         ("Find x.", ["AB = x-9", "BC = 2x-10"], "Equal N0 N1 Get x", "a negative length: -8"),
         ("Find BC.", ["AB = 9", "AC = 4"], "Sum V0 N0 N1 Get V0", "a negative length: -5"),
         ("Find ∠ABC.", ["∠ABD = 100"], "Multiple N0 C2 V0 Get V0", "an impossible angle: 200°"),
+        ("Find x.", ["AB = 3"], "Get N0", "a question about x, which stands in none of the problem's values"),
+        ("Hello there", [], "Get C90", "a problem that gives no figure and no value"),
         ("Find arc AC.", ["∠ABC = 100"], "Multiple N0 C2 V0 Get V0", None),
     ],
 )

@@ -23,7 +23,8 @@ class Example:
     fault: str = ""  # why its record could not be read
 
     def describe(self, cause: object) -> str:
-        return ": ".join(filter(None, [self.source, self.id, str(cause)]))
+        record = "" if Path(self.source).stem == self.id else self.id
+        return ": ".join(filter(None, [self.source, record, str(cause)]))
 
 
 class Encoding(ABC):

@@ -61,9 +61,9 @@ def read_gold(task: Task, data: str | Path, split: str | None) -> list[Example]:
         raise InputError(f"{data} has no examples to score")
     unlabelled = [example for example in examples if example.gold is None]
     if len(unlabelled) == len(examples):
-        raise InputError(examples[0].describe(examples[0].fault or "it has no gold answer to score against"))
+        raise InputError(examples[0].describe(examples[0].fault or "it has no usable gold answer to score against"))
     for example in unlabelled:
-        log.warning(example.describe(f"{example.fault or 'it has no gold answer'}; it counts as wrong"))
+        log.warning(example.describe(f"{example.fault or 'it has no usable gold answer'}; it counts as wrong"))
     return examples
 
 

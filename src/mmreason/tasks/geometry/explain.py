@@ -34,7 +34,8 @@ class GeometryPrediction(Prediction):
     @property
     def verdict(self) -> str:
         if self.answer is not None:
-            return f"Answer: {_number(self.answer)} (confidence {self.confidence:.2f})"
+            doubt = self.beam[0].rejection and f". The likeliest program was set aside: {self.beam[0].rejection}."
+            return f"Answer: {_number(self.answer)} (confidence {self.confidence:.2f}){doubt}"
         if refused := [candidate.rejection for candidate in self.beam if candidate.solution]:
             return f"No answer: every program that ran was rejected, the likeliest for {refused[0]}."
         return "No answer: no program that the model proposed runs."

@@ -109,10 +109,16 @@ def _strings(value: Any, field: str) -> list[str]:
 
 def _gold(record: Mapping[str, Any]) -> dict[str, Any] | None:
     """None without a usable answer, so that such a record can still be predicted."""
-    try:
-        answer, choices = float(record["answer"]), [float(choice) for choice in record.get("choices") or []]
-    except (KeyError, TypeError, ValueError):
-        return None
+    options = record.get("choices")
+    choices = [number for number in map(_number, options if isinstance(options, list) else []) if number is not None]
     kind = str(record.get("type") or "").strip() or "Untyped"
-    gold = {"program": str(record.get("expression") or ""), "answer": answer, "choices": choices, "type": kind}
-    return gold if math.isfinite(answer) else None
+    if (answer := _number(record.get("answer"))) is None:
+        return None
+    return {"program": str(record.get("expression") or ""), "answer": answer, "choices": choices, "type": kind}
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError, OverflowError):
+        return None

@@ -24,6 +24,11 @@ def objection(solution: Solution, mentions: Sequence[Mention]) -> str | None:
 
 
 def _objections(solution: Solution, mentions: Sequence[Mention]) -> Iterator[str | None]:
+    if mentions and not any(mention.shapes or mention.slot for mention in mentions):
+        yield "a problem that gives no figure and no value"
+    for mention in mentions:
+        if mention.section == "PROB" and mention.labels in (["x"], ["y"], ["z"]):
+            yield f"a question about {mention.labels[0]}, which stands in none of the problem's values"
     system = solution.system
     for step in solution.steps:
         try:
