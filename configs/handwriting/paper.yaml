@@ -18,6 +18,7 @@ augment: {distortion: 0, swap: 0}
 train:  # 100 epochs of CROHME. TAP cuts ε tenfold when validation stalls, which about cuts its steps threefold.
   steps: 110500
   batch_size: 8
+  even_lengths: false
   optimizer: adadelta
   lr: 1
   weight_decay: 0
