@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from mmreason import InputError
 from mmreason.data.batches import USUAL_LENGTH, bucketed_epoch, pad, sorted_batches
@@ -18,6 +20,7 @@ from mmreason.data.cache import encode_cached
 from mmreason.data.files import read_json, replacing
 from mmreason.data.images import letterbox, open_picture
 from mmreason.data.sources import local_path
+from mmreason.data.vocabulary import Vocabulary
 from mmreason.engine.task import make_task
 from mmreason.schema import Stage
 
@@ -54,6 +57,12 @@ def test_prediction_batches_are_bounded(lengths, size):
     assert all(
         len(b) == 1 or len(b) * max(USUAL_LENGTH, *(lengths[i] for i in b)) <= size * USUAL_LENGTH for b in batches
     )
+
+
+def test_a_saved_vocabulary_keeps_its_ids_and_is_a_tokenizers_file(tmp_path):
+    Vocabulary(["z", "${a}", "é"]).save(tmp_path / "tokenizer.json")
+    assert Vocabulary.load(tmp_path / "tokenizer.json").ids(["é", "z", "${a}", "new"]) == [5, 3, 4, 1]
+    assert isinstance(Tokenizer.from_file(str(tmp_path / "tokenizer.json")).model, WordLevel)
 
 
 def test_padding():

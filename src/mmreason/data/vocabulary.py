@@ -8,7 +8,7 @@ from typing import Self
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from mmreason.data.files import read_text
+from mmreason.data.files import read_json
 from mmreason.errors import InputError
 
 SPECIAL_WORDS = ("[PAD]", "[UNK]", "[MASK]")
@@ -27,12 +27,11 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        text = read_text(path)
         try:
-            index = Tokenizer.from_str(text).get_vocab()
-        except Exception as error:  # tokenizers raises nothing narrower
-            raise InputError(f"{path} is damaged: {error}") from None
-        return cls(sorted(index, key=index.__getitem__))
+            index = read_json(path)["model"]["vocab"]  # the format is stable, unlike the library's accessors
+            return cls(sorted(index, key=index.__getitem__))
+        except (KeyError, TypeError):
+            raise InputError(f"{path} is damaged: it has no vocabulary") from None
 
     def save(self, path: Path) -> None:
         Tokenizer(WordLevel(self.index, unk_token="[UNK]")).save(str(path))
