@@ -93,7 +93,8 @@ class Model:
             raise InputError(f"{folder} already has files; choose another folder")
         with replacing(folder) as draft:
             draft.mkdir()
-            config = asdict(self.config) | {"trainer": {}}  # devices and loggers belong to a run, not to its model
+            # Devices and loggers belong to a run, not to its model.
+            config: dict[str, Any] = asdict(self.config) | {"trainer": {}}
             header = {"format": FORMAT_VERSION, "mmreason": mmreason.__version__, "task": self.task.name}
             write_json(draft / "config.json", header | {"config": config})
             save_model(self.network, str(draft / "model.safetensors"))
