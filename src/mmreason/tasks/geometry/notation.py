@@ -88,8 +88,7 @@ def read_statement(text: str, clauses: Sequence[str]) -> Statement:
             text = f"{clause}. {text}"
         else:
             semantics.append((typed, clause))
-    if not any(clause.startswith("line") for clause in structure):
-        structure[:0] = _implied_lines(" , ".join([text, *(clause for _, clause in semantics)]))
+    structure = structure or _implied_lines(" , ".join([text, *(clause for _, clause in semantics)]))
     statement = parse_statement(text, structure, [_semantic(*pair, structure) for pair in semantics])
     if len(statement.numbers) > MAX_NUMBERS:
         raise InputError(f"a problem may have at most {MAX_NUMBERS} values")
@@ -142,7 +141,7 @@ def _points_on(line: str, structure: list[str]) -> set[str]:
 
 
 def _implied_lines(mentions: str) -> list[str]:
-    """Without clauses about lines, the figure is the segments, angle arms and polygon sides that are named."""
+    """Without structural clauses, the figure is the segments, angle arms and polygon sides that are named."""
     lines: dict[frozenset[str], str] = {}
     for prefix, run in _MENTION.findall(mentions):
         points = _points(run)
