@@ -13,7 +13,7 @@ install: .venv/installed
 demo: install
 	@out=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
 	$(BIN)/mmreason fit --task geometry --out $$out && \
-	$(BIN)/mmreason predict --model $$out/model --text "Find the perimeter." --clause "AC = 3; BC = 4; AC ⊥ BC; line A B; line B C; line C A"
+	$(BIN)/mmreason predict --model $$out/model --text "Find AB." --clause "AC = 3; BC = 4; AC ⊥ BC"
 
 test: install
 	$(BIN)/python -m pytest
