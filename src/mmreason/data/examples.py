@@ -1,5 +1,6 @@
 """What flows from a task's reader to its encoding, and from there to its model."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,13 @@ from typing import Any, Self
 Inputs = Mapping[str, Any]  # JSON values, bytes, arrays, or the Path of a file such as a picture
 Row = dict[str, Any]  # one encoded example, in types that Arrow stores; its `length` sorts it into a bucket
 Batch = dict[str, Any]
+
+HOLDOUT_ONE_IN = 16
+
+
+def in_holdout(name: str) -> bool:
+    """Whether a training example is held out. Only its name decides, so no seed or file order can move it."""
+    return zlib.crc32(name.encode()) % HOLDOUT_ONE_IN == 0
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Reads PGPS9K's files."""
 
 import math
-import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mmreason.data.examples import Example, Inputs
+from mmreason.data.examples import Example, Inputs, in_holdout
 from mmreason.data.files import read_json
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
@@ -17,7 +16,6 @@ from mmreason.tasks.geometry.notation import read_statement
 from mmreason.tasks.geometry.statement import Statement
 
 SPLITS = ("train", "holdout", "test")
-HOLDOUT_ONE_IN = 16
 _CLAUSE_FIELDS = ("parsing_stru_seqs", "parsing_sem_seqs", "clauses")
 _FIELDS = {"text", "diagram", "expression", "answer", "choices", "type", "book", "page", "id", *_CLAUSE_FIELDS}
 
@@ -35,7 +33,7 @@ def read_split(path: Path, split: str | None, benchmark: str) -> list[Example]:
         return read_problems(path if path.is_file() else _find(path, "test.json", benchmark))
     examples = read_problems(path if path.is_file() else _find(path, "train.json", benchmark))
     held_out = split == "holdout"
-    return [example for example in examples if (zlib.crc32(example.id.encode()) % HOLDOUT_ONE_IN == 0) == held_out]
+    return [example for example in examples if in_holdout(example.id) == held_out]
 
 
 def read_problems(path: Path) -> list[Example]:

@@ -49,12 +49,13 @@ class HandwritingEncoding(Encoding):
         row: Row = {"length": len(values) + 1, "ink": values.astype(np.float32).tobytes()}
         if gold is not None:
             owners = gold.get("owners", [UNLABELLED] * len(inputs["strokes"]))
-            rows = [(*path[::-1], "", "")[:2] if path else ("", "") for path in levels(gold["tokens"])]
+            paths = levels(gold["tokens"])
+            rows = [(*path[::-1], "", "")[:2] if path else ("", "") for path in paths]
             row |= {
                 "length": len(values) + len(gold["tokens"]) // 2,  # the whole batch waits for its longest label
                 "targets": self.vocabulary.ids([*gold["tokens"], END]),
                 "owners": [owner for owner, stroke in zip(owners, inputs["strokes"], strict=True) if len(stroke)],
-                "written": [path is not None for path in levels(gold["tokens"])] + [True],
+                "written": [path is not None for path in paths] + [True],
                 "levels": [LEVELS.index(inner) * len(LEVELS) + LEVELS.index(outer) for inner, outer in rows] + [0],
             }
         return row

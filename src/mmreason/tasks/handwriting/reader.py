@@ -1,14 +1,13 @@
 """Finds the splits of a folder of InkML, and reads its files as examples."""
 
 import re
-import zlib
 from collections import Counter
 from dataclasses import replace
 from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
-from mmreason.data.examples import Example
+from mmreason.data.examples import Example, in_holdout
 from mmreason.data.files import read_json, read_text
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
@@ -20,7 +19,6 @@ from mmreason.tasks.handwriting.inkml import read_inkml
 from mmreason.tasks.handwriting.latex import normalize
 
 TEST_SPLITS = ("2014", "2016", "2019", "test")
-HOLDOUT_ONE_IN = 16
 
 _YEARS = {"2013": "holdout", "2014": "2014", "2016": "2016", "2019": "2019"}
 _TEST_SET = re.compile(rf"testinkmlgt|(?=.*(?<![a-z])test).*({'|'.join(_YEARS)}).*")
@@ -47,7 +45,7 @@ def read_split(path: Path, split: str | None) -> list[Example]:
         files = groups[split] if split else next(iter(groups.values()))
     elif split in ("train", "holdout") and "holdout" not in groups:
         pool = groups.get("train", groups.get(None, []))
-        files = [f for f in pool if (zlib.crc32(f.stem.encode()) % HOLDOUT_ONE_IN == 0) == (split == "holdout")]
+        files = [f for f in pool if in_holdout(f.stem) == (split == "holdout")]
     else:
         files = groups.get(split, groups.get(None, []) if split == "train" else [])
     if not files:
