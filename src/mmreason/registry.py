@@ -13,14 +13,17 @@ Class = TypeVar("Class", bound=type)
 _TABLE: dict[tuple[str, str], str | type] = {
     ("task", "geometry"): "mmreason.tasks.geometry.task:GeometryTask",
     ("task", "handwriting"): "mmreason.tasks.handwriting.task:HandwritingTask",
+    ("task", "drop"): "mmreason.tasks.drop.task:DropTask",
     ("encoder", "transformer"): "mmreason.nn.backbones.transformer:TransformerEncoder",
     ("encoder", "bigru"): "mmreason.nn.backbones.bigru:BiGRUEncoder",
     ("encoder", "pooled_bigru"): "mmreason.nn.backbones.bigru:PooledBiGRUEncoder",
+    ("text", "transformers"): "mmreason.nn.backbones.text:TextEncoder",
     ("vision", "timm"): "mmreason.nn.backbones.vision:TimmEncoder",
     ("decoder", "transformer"): "mmreason.nn.decoders.transformer:TransformerDecoder",
     ("decoder", "gru"): "mmreason.nn.decoders.recurrent:GRUDecoder",
     ("decoder", "conditional_gru"): "mmreason.nn.decoders.conditional:ConditionalGRUDecoder",
     ("head", "self_limited"): "mmreason.nn.heads.self_limited:SelfLimitedHead",
+    ("spans", "multi_span"): "mmreason.nn.heads.multi_span:MultiSpanExtractor",
 }
 
 

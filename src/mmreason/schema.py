@@ -35,7 +35,8 @@ class Stage:
     batch_size: int = setting(64, low=1)
     bucket: int = setting(8, low=1)  # batches sorted by length together: more pad less, but are less alike
     even_lengths: bool = False  # batches of equal summed length, so that `batch_size` is their mean size
-    optimizer: str = setting("adamw", among=("adamw", "muon", "adadelta"))
+    together: int = setting(1, low=1)  # up to this many examples with an input in common stay in one batch
+    optimizer: str = setting("adamw", among=("adamw", "muon", "adadelta", "adamax"))
     lr: float = setting(1e-3, low=0)
     lr_scales: dict[str, float] = field(default_factory=dict)  # by attribute of the model
     weight_decay: float = setting(0.01, low=0)

@@ -1,6 +1,7 @@
 """Training batches, bucketed by length. Batch k depends only on the seed and k, so a run resumes exactly."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, pairwise
 from random import Random
 from typing import Any
 
@@ -11,8 +12,6 @@ from torch import Tensor
 
 from mmreason.data.examples import Batch, Encoding
 from mmreason.schema import Config, Stage
-
-USUAL_LENGTH = 24
 
 
 def bucketed_epoch(lengths: Sequence[int], stage: Stage, seed: Sequence[int]) -> list[list[int]]:
@@ -29,19 +28,42 @@ def bucketed_epoch(lengths: Sequence[int], stage: Stage, seed: Sequence[int]) ->
     return [batches[i] for i in generator.permutation(count)]
 
 
+def grouped_epoch(lengths: Sequence[int], groups: Sequence[int], stage: Stage, seed: Sequence[int]) -> list[list[int]]:
+    """Like `bucketed_epoch`, but a group's examples come in runs of up to `stage.together`, and no run is split."""
+    generator = np.random.default_rng(seed)
+    members: dict[int, list[int]] = {}
+    for index in generator.permutation(len(lengths)).tolist():
+        members.setdefault(groups[index], []).append(index)
+    most = min(stage.together, stage.batch_size)
+    runs = [run.tolist() for group in members.values() for run in np.array_split(group, -(-len(group) // most))]
+    runs = [runs[i] for i in generator.permutation(len(runs))]
+    count = -(-len(lengths) // stage.batch_size)
+
+    def split(runs: list[list[int]], parts: int) -> list[list[list[int]]]:
+        cuts = [0, *_even_cuts([len(run) for run in runs], parts), len(runs)]
+        return [runs[start:stop] for start, stop in pairwise(cuts)]
+
+    unsorted, batches = split(runs, count), []
+    for start in range(0, count, stage.bucket):
+        bucket = unsorted[start : start + stage.bucket]
+        ascending = sorted(chain(*bucket), key=lambda run: lengths[run[0]])
+        batches += [list(chain(*batch)) for batch in split(ascending, len(bucket))]
+    return [batches[i] for i in generator.permutation(count)]
+
+
 def _even_cuts(lengths: list[int], parts: int) -> list[int]:
-    """Where to cut ascending lengths into parts of about equal sum, none of them empty."""
+    """Where to cut lengths into parts of about equal sum, none of them empty."""
     totals, numbers = np.cumsum(lengths), np.arange(1, parts)
     cuts = np.searchsorted(totals, totals[-1] * numbers / parts, side="right")
     spare = np.maximum.accumulate(np.clip(cuts - numbers, 0, len(lengths) - parts))
     return list(spare + numbers)
 
 
-def sorted_batches(lengths: Mapping[int, int], batch_size: int) -> list[list[int]]:
+def sorted_batches(lengths: Mapping[int, int], batch_size: int, usual_length: int) -> list[list[int]]:
     """For prediction: indices by length, in batches that shrink for long inputs so that memory stays bounded."""
     batches: list[list[int]] = []
     for index in sorted(lengths, key=lengths.__getitem__):
-        if not batches or (len(batches[-1]) + 1) * max(lengths[index], USUAL_LENGTH) > batch_size * USUAL_LENGTH:
+        if not batches or (len(batches[-1]) + 1) * max(lengths[index], usual_length) > batch_size * usual_length:
             batches.append([])
         batches[-1].append(index)
     return batches
@@ -54,13 +76,19 @@ class TrainingBatches(torch.utils.data.Dataset[Batch]):
         self.rows, self.encoding, self.stage, self.seed = rows, encoding, stage, config.seed
         self.settings = config.stages()[stage]
         self.lengths = rows.data["length"].to_pylist()
+        grouped = self.settings.together > 1 and "group" in rows.column_names
+        self.groups = rows.data["group"].to_pylist() if grouped else None
         self.per_epoch = -(-len(self.lengths) // self.settings.batch_size)
         self._epoch: tuple[int, list[list[int]]] = (-1, [])
 
     def __getitem__(self, index: int) -> Batch:
         epoch, position = divmod(index, self.per_epoch)
         if self._epoch[0] != epoch:
-            self._epoch = epoch, bucketed_epoch(self.lengths, self.settings, (self.seed, epoch))
+            seed = self.seed, epoch
+            if self.groups is None:
+                self._epoch = epoch, bucketed_epoch(self.lengths, self.settings, seed)
+            else:
+                self._epoch = epoch, grouped_epoch(self.lengths, self.groups, self.settings, seed)
         columns = self.rows[self._epoch[1][position]]
         rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
         random = Random(f"{self.seed} {self.stage} {index}")

@@ -9,7 +9,9 @@ from random import Random
 from typing import Any, Self
 
 Inputs = Mapping[str, Any]  # JSON values, bytes, arrays, or the Path of a file such as a picture
-Row = dict[str, Any]  # one encoded example, in types that Arrow stores; its `length` sorts it into a bucket
+# One encoded example, in types that Arrow stores. Its `length` sorts it into a bucket, and rows with the same
+# `group`, if they have one, share an input.
+Row = dict[str, Any]
 Batch = dict[str, Any]
 
 HOLDOUT_ONE_IN = 16
@@ -37,6 +39,8 @@ class Example:
 
 class Encoding(ABC):
     """Turns examples into rows, and rows into tensors. It holds the vocabularies, and is saved with a model."""
+
+    usual_length = 24  # longer rows are predicted in smaller batches
 
     @classmethod
     @abstractmethod

@@ -23,15 +23,19 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, source: str) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(mapping := dict(pairs)) < len(pairs):  # the last would silently replace the first
-            raise InputError(f"{path} has '{Counter(key for key, _ in pairs).most_common(1)[0][0]}' twice")
+            raise InputError(f"{source} has '{Counter(key for key, _ in pairs).most_common(1)[0][0]}' twice")
         return mapping
 
     try:
-        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+        return json.loads(text, object_pairs_hook=without_repeats)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}") from None
+        raise InputError(f"{source} is not valid JSON: {error}") from None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -21,6 +21,7 @@ from mmreason.engine.budget import plan
 from mmreason.engine.curves import plot_curves
 from mmreason.engine.machine import describe_machine, keep_freed_memory, peak_memory_gb, source_commit
 from mmreason.engine.model import Model, fingerprint, load
+from mmreason.engine.pretrained import load_pretrained
 from mmreason.engine.run import Run
 from mmreason.engine.scoring import read_splits
 from mmreason.engine.state import RunState, read_checkpoint
@@ -30,6 +31,7 @@ from mmreason.errors import InputError
 from mmreason.progress import log
 
 GENERATED_HOLDOUT = 200
+NAMED_SKIPS = 5
 GENERATED_NOTE = "No data was given, so this run uses generated examples. Its scores are no benchmark."
 
 
@@ -95,9 +97,7 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
         return load(folder)
 
     encoded = encode_cached(task.encoding_class(), config, train)
-    for example in train:
-        if example.id in encoded.skipped:
-            log.warning("skipped %s", example.describe(encoded.skipped[example.id]))
+    _report_skipped(train, encoded.skipped)
     train = [example for example in train if example.id not in encoded.skipped]
     encoded.encoding.study(encoded.rows)
     keep_freed_memory()
@@ -119,6 +119,8 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
     if saved:
         module.load_state_dict(saved.pop("state_dict"))
         log.info("Resuming from step %d of the stage '%s'.", state.stages[state.stage]["steps"], state.stage)
+    else:
+        load_pretrained(network)
     del saved
     run = Run(state, config, checkpoint, started, validate if holdout else None)
     for stage, budget in plan(config, len(train)).items():
@@ -150,6 +152,18 @@ def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, comm
     }
     write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
     return load(folder, device=str(trainer.strategy.root_device))
+
+
+def _report_skipped(train: list[Example], skipped: dict[str, str]) -> None:
+    by_cause: dict[str, list[Example]] = {}
+    for example in train:
+        if example.id in skipped:
+            by_cause.setdefault(skipped[example.id], []).append(example)
+    for cause, examples in by_cause.items():
+        for example in examples[:NAMED_SKIPS]:
+            log.warning("skipped %s", example.describe(cause))
+        if len(examples) > NAMED_SKIPS:
+            log.warning(f"skipped {len(examples) - NAMED_SKIPS:,} more for the same cause")
 
 
 def _without_held_out(task: Task, splits: dict[str, list[Example]]) -> list[Example]:

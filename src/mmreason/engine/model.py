@@ -136,7 +136,8 @@ class Model:
                 results[i] = Prediction(example.id, error=example.describe(error))
         was_training = self.network.training
         self.network.eval()
-        for chunk in sorted_batches({i: row["length"] for i, row in rows.items()}, self.config.search.batch_size):
+        lengths = {i: row["length"] for i, row in rows.items()}
+        for chunk in sorted_batches(lengths, self.config.search.batch_size, self.encoding.usual_length):
             batch = to_device(self.encoding.collate([rows[i] for i in chunk]), next(self.network.parameters()).device)
             with torch.inference_mode():
                 decoded = self.task.decode(self.network, self.encoding, batch, [examples[i].inputs for i in chunk])

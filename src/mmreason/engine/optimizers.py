@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from mmreason.errors import unknown
+from mmreason.nn.pretrained import pretrained_parts
 from mmreason.schema import Stage
 
 
@@ -36,8 +37,10 @@ def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torc
         for weight in layer.parameters()
         if weight.ndim == 2 and min(weight.shape) >= 16
     }
+    # Orthogonalising a pretrained encoder's large matrices would take longer than the step itself.
+    matrices -= {weight for part, _ in pretrained_parts(module) for weight in part.parameters()}
     grouped = defaultdict(list)
-    for parameter in module.parameters():
+    for parameter in filter(lambda parameter: parameter.requires_grad, module.parameters()):
         grouped[scales.get(parameter, 1.0), stage.optimizer == "muon" and parameter in matrices].append(parameter)
     groups = [
         {"params": parameters, "peak_lr": stage.lr * scale, "orthogonal": orthogonal}
@@ -45,6 +48,8 @@ def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torc
     ]
     if stage.optimizer == "adadelta":
         return torch.optim.Adadelta(groups, lr=stage.lr, rho=0.95, eps=1e-8, weight_decay=stage.weight_decay)
+    if stage.optimizer == "adamax":
+        return torch.optim.Adamax(groups, lr=stage.lr, weight_decay=stage.weight_decay)
     optimizer_class = Muon if stage.optimizer == "muon" else torch.optim.AdamW
     return optimizer_class(groups, lr=stage.lr, weight_decay=stage.weight_decay, foreach=True)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from mmreason.engine.task import Published
 
+Z_95 = 1.959964
+
 
 class Scores(dict[str, Any]):
     """Metrics in percent, as a dict that prints as a table with the published rows beneath."""
@@ -42,8 +44,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def rates(outcomes: Sequence[Mapping[str, bool]]) -> dict[str, Any]:
-    """`n`, and the percentage of examples that pass each measure."""
+def rates(outcomes: Sequence[Mapping[str, float]]) -> dict[str, Any]:
+    """`n`, and the mean of each measure in percent."""
     return {"n": len(outcomes)} | {
         name: round(100 * sum(outcome[name] for outcome in outcomes) / len(outcomes), 4) for name in outcomes[0]
     }
@@ -54,8 +56,22 @@ def rates_with_intervals(outcomes: Sequence[Mapping[str, bool]]) -> dict[str, An
     return scores | {"interval": {name: wilson_interval(scores[name], len(outcomes)) for name in outcomes[0]}}
 
 
+def means_with_intervals(outcomes: Sequence[Mapping[str, float]], clusters: Sequence[str]) -> dict[str, Any]:
+    """For partial credit. Questions on one passage or picture are not independent, so the cluster is the unit."""
+    scores, count = rates(outcomes), len(set(clusters))
+    intervals = {}
+    for name in outcomes[0]:
+        deviations = dict.fromkeys(clusters, 0.0)
+        for outcome, cluster in zip(outcomes, clusters, strict=True):
+            deviations[cluster] += 100 * outcome[name] - scores[name]
+        squares = sum(deviation**2 for deviation in deviations.values())
+        spread = Z_95 * math.sqrt(squares * count / (count - 1)) / len(outcomes) if count > 1 else 100.0
+        intervals[name] = [round(max(0.0, scores[name] - spread), 2), round(min(100.0, scores[name] + spread), 2)]
+    return scores | {"interval": intervals}
+
+
 def wilson_interval(percent: float, count: int) -> list[float]:
-    share, z = percent / 100, 1.959964
+    share, z = percent / 100, Z_95
     centre = share + z * z / (2 * count)
     spread = z * math.sqrt(share * (1 - share) / count + z * z / (4 * count * count))
     return [abs(round(100 * (centre + sign * spread) / (1 + z * z / count), 2)) for sign in (-1, 1)]

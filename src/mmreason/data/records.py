@@ -1,0 +1,51 @@
+"""Tables of records, as data sets are published and exported: JSON, JSON Lines, Parquet and Arrow."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmreason.data.files import parse_json, read_text
+from mmreason.errors import InputError
+
+RECORD_SUFFIXES = (".json", ".jsonl", ".parquet", ".arrow")
+
+
+def read_records(path: Path) -> Any:
+    """A JSON file's value, or the list of a table's rows."""
+    if path.suffix.lower() in (".parquet", ".arrow"):
+        return _read_table(path)
+    text = read_text(path)
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    # `datasets` writes JSON Lines under the name .json.
+    if path.suffix.lower() == ".jsonl" or (len(lines) > 1 and all(line.startswith('{"') for _, line in lines)):
+        return [parse_json(line, f"{path}, line {number},") for number, line in lines]
+    return parse_json(text, str(path))
+
+
+def text_field(record: Any, name: str, limit: int) -> str:
+    """A field that must hold text, of at most `limit` characters."""
+    if not isinstance(record, Mapping):
+        raise InputError(f"a record must be an object with fields, not {type(record).__name__}")
+    if not isinstance(text := record.get(name), str) or not text.strip():
+        raise InputError(f"its {name} is {'not text' if text and not isinstance(text, str) else 'missing or empty'}")
+    if len(text) > limit:
+        raise InputError(f"its {name} has {len(text):,} characters, and the limit is {limit:,}")
+    return whole_characters(text)
+
+
+def whole_characters(text: str) -> str:
+    """JSON and command lines can hold half of a surrogate pair, which no tokenizer takes."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _read_table(path: Path) -> list[dict[str, Any]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        is_parquet = path.suffix.lower() == ".parquet"
+        return (
+            pyarrow.parquet.read_table(path) if is_parquet else pyarrow.ipc.open_stream(path).read_all()
+        ).to_pylist()
+    except (OSError, pyarrow.ArrowException) as error:
+        raise InputError(f"cannot read {path}: {error}") from None

@@ -1,0 +1,1 @@
+"""DROP: questions on a passage that need spans, counting or arithmetic."""
