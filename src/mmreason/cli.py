@@ -144,8 +144,11 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
             "inputs", nargs="*", metavar="INPUT", help="a file or folder, or a setting such as search.beam=1"
         )
         for task in registry.names("task"):
-            group = parser.add_argument_group(f"one {task} example", conflict_handler="resolve")
-            for flag in registry.get("task", task).flags:
+            flags = registry.get("task", task).flags
+            # A flag that two tasks have is listed under the later one, so each group names all of its own.
+            summary = " ".join(flag.names[0] for flag in flags)
+            group = parser.add_argument_group(f"one {task} example", summary, conflict_handler="resolve")
+            for flag in flags:
                 many: dict[str, Any] = {"action": "append"} if flag.repeated else {}
                 group.add_argument(
                     *flag.names, dest=f"field_{flag.field}", metavar=flag.field.upper(), help=flag.help, **many

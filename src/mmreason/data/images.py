@@ -33,6 +33,15 @@ def open_picture(picture: Picture) -> Image.Image:
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
 
 
+def given_picture(picture: object) -> Path | bytes:
+    """A picture as a user passes it: a path, a file's bytes or a PIL image. It is checked at once."""
+    if not isinstance(picture, str | Path | bytes | Image.Image):
+        raise InputError(f"a picture is a path, bytes or a PIL image, not {type(picture).__name__}")
+    source = Path(picture).expanduser() if isinstance(picture, str | Path) else picture
+    upright = open_picture(source)
+    return png_bytes(upright) if isinstance(source, Image.Image) else source
+
+
 def letterbox(image: Image.Image, size: int) -> Image.Image:
     """The longer side scaled to `size`, centred on a black square."""
     scale = size / max(image.size)

@@ -120,10 +120,16 @@ def windows(length: int, room: int) -> list[tuple[slice, slice]]:
 @contextmanager
 def opening(model: str) -> Iterator[str]:
     """Gives the name to hand to a hub client, and turns its failures into one clear error."""
+    from transformers.utils import logging
+
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()  # it would list every weight of the heads that we leave out
     try:
         yield str(Path(model).expanduser()) if model.startswith("~") else model
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"cannot open the pretrained model '{model}': {str(error).splitlines()[0]}") from None
+    finally:
+        logging.set_verbosity(verbosity)
 
 
 def _frequent_words(texts: Iterable[str]) -> Tokenizer:

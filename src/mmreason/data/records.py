@@ -1,6 +1,6 @@
 """Tables of records, as data sets are published and exported: JSON, JSON Lines, Parquet and Arrow."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,10 @@ from mmreason.errors import InputError
 RECORD_SUFFIXES = (".json", ".jsonl", ".parquet", ".arrow")
 
 
-def read_records(path: Path) -> Any:
-    """A JSON file's value, or the list of a table's rows."""
+def read_records(path: Path, slim: Callable[[dict[str, Any]], dict[str, Any]] = dict) -> Any:
+    """A JSON file's value, or the list of a table's rows. `slim` can take the bulk out of each row as it is read."""
     if path.suffix.lower() in (".parquet", ".arrow"):
-        return _read_table(path)
+        return _read_table(path, slim)
     text = read_text(path)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     # `datasets` writes JSON Lines under the name .json.
@@ -38,14 +38,13 @@ def whole_characters(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _read_table(path: Path) -> list[dict[str, Any]]:
+def _read_table(path: Path, slim: Callable[[dict[str, Any]], dict[str, Any]]) -> list[dict[str, Any]]:
     import pyarrow
     import pyarrow.parquet
 
     try:
         is_parquet = path.suffix.lower() == ".parquet"
-        return (
-            pyarrow.parquet.read_table(path) if is_parquet else pyarrow.ipc.open_stream(path).read_all()
-        ).to_pylist()
+        batches = pyarrow.parquet.ParquetFile(path).iter_batches(256) if is_parquet else pyarrow.ipc.open_stream(path)
+        return [slim(row) for batch in batches for row in batch.to_pylist()]
     except (OSError, pyarrow.ArrowException) as error:
         raise InputError(f"cannot read {path}: {error}") from None

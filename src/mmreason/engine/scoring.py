@@ -38,8 +38,7 @@ def score(
 def inspect(task: str, data: str | Path, config: Recipe = None, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """For each split: counts, skipped records, label coverage and upper bounds."""
     reader = make_task(task, config, overrides)
-    splits = read_splits(reader, local_path(data), ["train", "holdout", *reader.test_splits])
-    return {split: {"examples": len(examples), **reader.statistics(examples)} for split, examples in splits.items()}
+    return reader.inspect(read_splits(reader, local_path(data), ["train", "holdout", *reader.test_splits]))
 
 
 def read_splits(task: Task, path: Path, names: Sequence[str]) -> dict[str, list[Example]]:

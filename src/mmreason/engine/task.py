@@ -134,6 +134,9 @@ class Task(ABC):
         """What `fit` should say about its training data."""
         return []
 
+    def inspect(self, splits: Mapping[str, Sequence[Example]]) -> dict[str, Any]:
+        return {name: {"examples": len(examples), **self.statistics(examples)} for name, examples in splits.items()}
+
     def statistics(self, examples: Sequence[Example]) -> dict[str, Any]:
         """For `inspect`: label coverage and upper bounds. `skipped` lists the unusable records."""
         return {"skipped": [example.describe(example.fault) for example in examples if example.fault]}

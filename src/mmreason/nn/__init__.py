@@ -5,8 +5,13 @@ In every mask, True marks a real position.
 """
 
 from mmreason.nn.attention.additive import AdditiveAttention, Coverage
+from mmreason.nn.attention.guided import BilinearAttention, QuestionGuidedAttention
+from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.attention.posterior import PosteriorAttention
 from mmreason.nn.backbones.bigru import BiGRUEncoder, PooledBiGRUEncoder
+from mmreason.nn.backbones.bilstm import BiLSTMLayer
+from mmreason.nn.backbones.frozen import DetectorRegions, FeatureExtractor, TimmGrid
+from mmreason.nn.backbones.text import TextEncoder
 from mmreason.nn.backbones.transformer import TransformerEncoder
 from mmreason.nn.backbones.vision import TimmEncoder
 from mmreason.nn.decoders.base import Decoder
@@ -14,26 +19,38 @@ from mmreason.nn.decoders.conditional import ConditionalGRUDecoder
 from mmreason.nn.decoders.recurrent import GRUDecoder
 from mmreason.nn.decoders.speller import Speller
 from mmreason.nn.decoders.transformer import TransformerDecoder
+from mmreason.nn.heads.copy import CopyHead
+from mmreason.nn.heads.multi_span import MultiSpanExtractor
 from mmreason.nn.heads.self_limited import SelfLimitedHead
 from mmreason.nn.search import Automaton, Constraint, Hypothesis, beam_search
 from mmreason.nn.sequences import Memory
 
 __all__ = [
     "AdditiveAttention",
+    "AttentionPooling",
     "Automaton",
     "BiGRUEncoder",
+    "BiLSTMLayer",
+    "BilinearAttention",
     "ConditionalGRUDecoder",
     "Constraint",
+    "CopyHead",
     "Coverage",
     "Decoder",
+    "DetectorRegions",
+    "FeatureExtractor",
     "GRUDecoder",
     "Hypothesis",
     "Memory",
+    "MultiSpanExtractor",
     "PooledBiGRUEncoder",
     "PosteriorAttention",
+    "QuestionGuidedAttention",
     "SelfLimitedHead",
     "Speller",
+    "TextEncoder",
     "TimmEncoder",
+    "TimmGrid",
     "TransformerDecoder",
     "TransformerEncoder",
     "beam_search",

@@ -1,0 +1,3 @@
+# MTMSN without addition and subtraction.
+base: paper
+model: {arithmetic: false}

@@ -1,0 +1,3 @@
+# MTMSN without the encoder's CLS vector.
+base: paper
+model: {mtmsn: {cls: false}}

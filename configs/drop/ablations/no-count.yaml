@@ -1,0 +1,3 @@
+# MTMSN without counting.
+base: paper
+model: {count: false}

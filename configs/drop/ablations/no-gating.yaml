@@ -1,0 +1,3 @@
+# MTMSN without the question's gates on the span features.
+base: paper
+model: {mtmsn: {gating: false}}

@@ -1,0 +1,3 @@
+# MTMSN with one span an answer.
+base: paper
+model: {spans: {max_spans: 1}}

@@ -1,0 +1,3 @@
+# MTMSN without 100 minus a number.
+base: paper
+model: {negation: false}

@@ -1,0 +1,3 @@
+# BAN + LoRRA, with the small vocabulary.
+base: paper
+model: {grid: null, lorra: {fusion: ban}}

@@ -1,0 +1,3 @@
+# Pythia + LoRRA with no vocabulary.
+base: paper
+model: {answers: 0}

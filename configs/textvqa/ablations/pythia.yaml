@@ -1,0 +1,3 @@
+# Picture and question, with the large vocabulary.
+base: paper
+model: {answers: 8000, ocr: false}

@@ -1,0 +1,139 @@
+"""The default network: a text encoder reads the question with the OCR tokens, and picks an answer or a run of them."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from mmreason import registry
+from mmreason.data.examples import Batch
+from mmreason.nn.attention.guided import QuestionGuidedAttention
+from mmreason.nn.attention.pooling import AttentionPooling
+from mmreason.nn.heads.copy import CopyHead
+from mmreason.nn.sequences import gather_positions
+from mmreason.tasks.textvqa.explain import TextVqaPrediction
+from mmreason.tasks.textvqa.pictures import COLOURS
+from mmreason.tasks.textvqa.runs_encoding import RUN_FEATURES, TOKEN_FEATURES, RunsEncoding
+
+CANDIDATES = 32
+
+
+class RunsNetwork(nn.Module):
+    def __init__(self, encoding: RunsEncoding) -> None:
+        super().__init__()
+        config, needs = encoding.config.model, encoding.needs
+        self.answers, grid_width = encoding.answers, encoding.feature_widths.get("grid")
+        self.text = registry.build("text", config.text or {}, encoding.tokenizer.architecture)
+        hidden, width = self.text.width, config.width
+        self.token_features, self.first_piece = nn.Embedding(TOKEN_FEATURES, hidden), nn.Parameter(torch.zeros(hidden))
+        nn.init.normal_(self.token_features.weight, std=0.002)  # a pretrained encoder should at first see plain text
+        self.sight = Sight(hidden, needs.boxes, needs.pictures, grid_width) if needs.boxes or needs.pictures else None
+        self.grid = QuestionGuidedAttention(grid_width, hidden, width) if grid_width else None
+        self.pooling = AttentionPooling(hidden)
+        self.summary = nn.Sequential(
+            nn.Linear(2 * hidden + (grid_width or 0) + COLOURS * needs.pictures, hidden),
+            nn.GELU(),
+            nn.LayerNorm(hidden),
+        )
+        self.runs = RunStates(hidden, width) if encoding.copies else None
+        self.head = CopyHead(hidden, len(self.answers), 1, width * encoding.copies)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits of the vocabulary's answers, and then of each example's candidates."""
+        tokens, owners = self.token_features(batch["token_features"]).sum(2), batch["owners"]
+        seen = None if self.sight is None else self.sight(batch)
+        tokens = tokens if seen is None else tokens + 0.1 * seen  # word embeddings are about that small
+        opens = (owners > F.pad(owners[:, :-1], (1, 0)))[..., None]
+        added = gather_positions(tokens, owners) + opens * self.first_piece
+        states = self.text(batch["ids"], batch["mask"], batch["types"], added).layers[-1]
+        parts = [states[:, 0], self.pooling(states, batch["mask"])]
+        if self.grid is not None:
+            parts.append(self.grid(_unit(batch["grid"]), batch["grid_mask"], states[:, 0]))
+        if "colours" in batch:
+            parts.append(4 * batch["colours"][:, 0].sqrt())
+        summary = self.summary(torch.cat(parts, -1))
+        runs = (
+            None
+            if self.runs is None
+            else self.runs(states if seen is None else states + gather_positions(seen, owners), summary, batch)
+        )
+        return self.head(summary, batch["slot_mask"], runs)
+
+    def loss(self, batch: Batch) -> Tensor:
+        return self.head.marginal_loss(self(batch), batch["scores"])
+
+    def answer(self, batch: Batch) -> list[TextVqaPrediction]:
+        """All the ways to one text add up, and the likeliest of them is shown."""
+        probabilities = self(batch).softmax(-1)
+        best = probabilities.topk(min(CANDIDATES, probabilities.shape[1]))
+        predictions = []
+        for tokens, candidates, *top in zip(
+            batch["tokens"], batch["candidates"], *(t.tolist() for t in best), strict=True
+        ):
+            found: dict[str, TextVqaPrediction] = {}
+            for probability, output in zip(*top, strict=True):
+                slot = output - len(self.answers)
+                if slot < 0:
+                    text, prediction = self.answers[output], TextVqaPrediction("", self.answers[output])
+                elif slot < len(candidates):
+                    start, length, text, closeness = candidates[slot]
+                    answer = text if closeness else " ".join(tokens[start : start + length]).lower()
+                    source = "respelt" if closeness else "copied"
+                    prediction = TextVqaPrediction("", answer, source=source, positions=[*range(start, start + length)])
+                else:
+                    continue
+                found.setdefault(text, prediction).confidence += probability
+            nothing = TextVqaPrediction("", "", source="none")
+            predictions.append(max(found.values(), key=lambda prediction: prediction.confidence, default=nothing))
+        return predictions
+
+
+class RunStates(nn.Module):
+    """A state for each candidate, from its first and last piece and from what is known of its text."""
+
+    def __init__(self, hidden: int, width: int) -> None:
+        super().__init__()
+        self.first, self.last, self.context = (nn.Linear(hidden, width) for _ in range(3))
+        self.features = nn.EmbeddingBag(RUN_FEATURES, width, mode="sum")
+        nn.init.normal_(self.features.weight, std=0.3)
+
+    def forward(self, states: Tensor, summary: Tensor, batch: Batch) -> Tensor:
+        ends = [
+            gather_positions(project(gather_positions(states, batch["edges"][..., side])), batch["runs"][..., side])
+            for side, project in enumerate([self.first, self.last])
+        ]
+        known = self.features(batch["run_features"].flatten(0, 1)).view_as(ends[0])
+        return F.gelu(ends[0] + ends[1] + known + self.context(summary)[:, None])
+
+
+class Sight(nn.Module):
+    """What each token looks like: its box, its colours and the grid's features there. Row 0 is the whole picture."""
+
+    def __init__(self, width: int, boxes: bool, pictures: bool, grid_width: int | None) -> None:
+        super().__init__()
+        self.boxes = nn.Sequential(nn.Linear(8, width), nn.GELU(), nn.Linear(width, width)) if boxes else None
+        self.colours = nn.Linear(COLOURS, width) if pictures else None
+        self.grid = nn.Linear(grid_width, width) if grid_width and boxes else None
+
+    def forward(self, batch: Batch) -> Tensor:
+        parts = []
+        if self.boxes is not None:
+            corners, sizes = batch["token_boxes"].chunk(2, -1)
+            centres, shares = 2 * corners + sizes - 1, sizes / sizes.amax(1, keepdim=True).clamp_min(1e-4)
+            parts.append(
+                self.boxes(2 * torch.cat([centres, 2 * sizes, shares, 1 + sizes.clamp_min(1e-3).log() / 3], -1))
+            )
+            if self.grid is not None:
+                side = math.isqrt(batch["grid"].shape[1])
+                cells = ((centres + 1) / 2 * side).long().clamp(0, side - 1)
+                parts.append(
+                    0.2 * self.grid(_unit(gather_positions(batch["grid"], cells[..., 1] * side + cells[..., 0])))
+                )
+        if self.colours is not None:
+            parts.append(self.colours(4 * batch["colours"].sqrt()))
+        return sum(parts[1:], parts[0]).expand(-1, batch["token_features"].shape[1], -1)
+
+
+def _unit(features: Tensor) -> Tensor:
+    return F.layer_norm(features, features.shape[-1:])

@@ -1,0 +1,192 @@
+"""The default design's encoding: question and tokens as one text, and a table of the runs that could be answers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from rapidfuzz import fuzz
+
+from mmreason.data.batches import length_mask, pad
+from mmreason.data.examples import Batch, Example, Inputs, Row
+from mmreason.data.images import open_picture
+from mmreason.data.pieces import PieceTokenizer
+from mmreason.errors import InputError
+from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, repair, run_texts, squash
+from mmreason.tasks.textvqa.encoding import UNREACHABLE, TextVqaEncoding
+from mmreason.tasks.textvqa.metrics import normalize
+from mmreason.tasks.textvqa.pictures import COLOURS, colour_shares
+
+PIECES_PER_TOKEN = 4  # a longer token is mostly misread, and is known by its ends
+QUESTION_PIECES = 96
+_TOKEN_SIZES, _RUN_SIZES = [4, 4, 4, 5, 8, 6], [12, 7, 6, 4]
+TOKEN_FEATURES, RUN_FEATURES = sum(_TOKEN_SIZES), sum(_RUN_SIZES)
+
+
+class Candidate(NamedTuple):
+    start: int
+    length: int
+    text: str  # normalised
+    closeness: int = 0  # to the tokens, for a respelt one
+
+
+class RunsEncoding(TextVqaEncoding):
+    clean = staticmethod(normalize)
+
+    def learn_text(self, examples: Sequence[Example]) -> None:
+        if self.config.model.text is None:
+            raise InputError("the design 'runs' needs a model.text")
+        texts = (" ".join([e.inputs["question"], *e.inputs.get("ocr_tokens", [])]) for e in examples)
+        self._use(PieceTokenizer.learn(self.config.model.text.get("model"), texts))
+
+    def load_text(self, folder: Path) -> None:
+        self._use(PieceTokenizer.load(folder))
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        self.tokenizer.save(folder)
+
+    def encode(self, inputs: Inputs, gold: Mapping[str, Any] | None = None) -> Row:
+        row, model = super().encode(inputs, gold), self.config.model
+        tokens, asked = row["tokens"][:-1], len(self._question(row["question"]))
+        row["length"] = asked + sum(len(self._token(token)) for token in tokens)
+        room = self.tokenizer.room(self.tokenizer.positions, 2)
+        if asked > QUESTION_PIECES or row["length"] > room:
+            most = min(QUESTION_PIECES, room - row["length"] + asked)
+            raise InputError(f"its question has {asked} word pieces, and this model has room for {most}")
+        if self.needs.pictures:
+            boxes = row["boxes"].reshape(-1, 4).tolist() if self.needs.boxes else []
+            row["colours"] = colour_shares(open_picture(inputs["image"]), boxes).ravel()
+        if gold is None:
+            return row
+        is_read = self.copies and not set(row["answers"]).isdisjoint(run_texts(tokens, model.longest_run).values())
+        mended = None
+        if self.copies and not is_read and inputs.get("ocr_stands_in") and self.config.augment.repair:
+            commonest = Counter(gold["answers"]).most_common(1)[0][0]
+            mended = None if self.needs.boxes else repair(tokens, commonest, model.longest_run)
+        row["reachable"] = is_read or any(answer in self.answer_index for answer in row["answers"])
+        if not row["reachable"] and not mended:
+            raise InputError(UNREACHABLE)
+        return row | {"mended": [*(mended or [])[: model.slots], ""]}
+
+    def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
+        def is_mended(row: Row) -> bool:
+            return len(row["mended"]) > 1 and (not row["reachable"] or random.random() < self.config.augment.repair)
+
+        return self.collate([row | {"tokens": row["mended"]} if is_mended(row) else row for row in rows])
+
+    def collate(self, rows: Sequence[Row]) -> Batch:
+        batch = super().collate(rows)
+        frames, owners, edges = [], [], []
+        for row, tokens in zip(rows, batch["tokens"], strict=True):
+            pieces = [self._token(token) for token in tokens]
+            frames.append(self.tokenizer.frame(self._question(row["question"]), np.concatenate([_NONE, *pieces])))
+            sizes, start = np.array(list(map(len, pieces)), int), frames[-1].starts[1]
+            owners.append(np.zeros(len(frames[-1].ids), int))
+            owners[-1][start : start + sizes.sum()] = np.repeat(1 + np.arange(len(tokens)), sizes)
+            ends = start + sizes.cumsum()
+            edges.append(np.stack([[*(ends - sizes), 0], [*(ends - 1), 0]], 1))
+        features = [_token_features(row["question"], row["tokens"][:-1], self._is_word) for row in rows]
+        candidates = self._candidates(batch["tokens"])
+        batch |= {
+            "ids": pad([frame.ids for frame in frames]),
+            "types": pad([frame.types for frame in frames]),
+            "mask": length_mask([len(frame.ids) for frame in frames]),
+            "owners": pad(owners),  # for each piece, its token from 1, or 0
+            "edges": pad(edges),
+            "token_features": pad(features),
+            "candidates": candidates,
+            "runs": pad([[(c.start, c.start + c.length - 1) for c in found] + [(0, 0)] for found in candidates]),
+            "run_features": pad([self._run_features(*pair) for pair in zip(rows, candidates, strict=True)]),
+            "slot_mask": pad([[True] * len(found) + [False] for found in candidates], bool),
+        }
+        if self.needs.boxes:
+            batch["token_boxes"] = pad([np.concatenate([np.zeros((1, 4)), b]) for b in batch["boxes"]], np.float32)
+        if self.needs.pictures:
+            batch["colours"] = pad([np.reshape(row["colours"], (-1, COLOURS)) for row in rows], np.float32)
+        if "answers" in rows[0]:
+            batch["scores"] = self._targets(rows, candidates, batch["slot_mask"].shape[1])
+        return batch
+
+    def _use(self, tokenizer: PieceTokenizer) -> None:
+        self.tokenizer, self._respeller = tokenizer, Respeller(self.answers)
+        self._question = lru_cache(2**16)(lambda text: tokenizer.split(text).ids)
+        self._token = lru_cache(2**18)(self._pieces_of)
+
+    def _pieces_of(self, token: str) -> np.ndarray:
+        ids = self.tokenizer.split(f" {token.lower()}").ids
+        return ids if len(ids) <= PIECES_PER_TOKEN else np.append(ids[: PIECES_PER_TOKEN - 1], ids[-1])
+
+    def _is_word(self, token: str) -> int:
+        """1 for a single piece, and 2 for an entry of the vocabulary."""
+        return (len(self._token(token)) == 1) + 2 * (normalize(token) in self.answer_index)
+
+    def _candidates(self, tokens: list[list[str]]) -> list[list[Candidate]]:
+        runs = [run_texts(words if self.copies else [], self.config.model.longest_run) for words in tokens]
+        short = [{run: text for run, text in found.items() if run[1] <= RESPELT_RUNS} for found in runs]
+        nearest = self._respeller.nearest(text for found in short for text in found.values())
+        return [
+            [Candidate(*run, text) for run, text in found.items()]
+            + [
+                Candidate(*run, self.answers[nearest[text][0]], nearest[text][1])
+                for run, text in respellable.items()
+                if text in nearest and text not in self.answer_index
+            ]
+            for found, respellable in zip(runs, short, strict=True)
+        ]
+
+    def _run_features(self, row: Row, candidates: list[Candidate]) -> np.ndarray:
+        # A training answer was counted for its own picture, which a new question's answer won't have been.
+        own, repeats = row.get("answers", ()), Counter(candidate.text for candidate in candidates)
+        table = np.array(
+            [
+                (c.length - 1, c.closeness, self.answer_counts.get(c.text, 0) - (c.text in own), repeats[c.text])
+                for c in candidates
+            ]
+            + [(0, 0, 0, 0)]
+        )
+        for column, bounds in [(1, [1, 75, 80, 86, 92, 100]), (2, [1, 2, 4, 10, 40]), (3, [2, 3, 5])]:
+            table[:, column] = np.digitize(table[:, column], bounds)
+        return table + np.cumsum([0, *_RUN_SIZES[:-1]])
+
+    def _targets(self, rows: Sequence[Row], candidates: list[list[Candidate]], slots: int) -> torch.Tensor:
+        """An answer that can be read must be read, so that the vocabulary isn't learned by heart in its place."""
+        targets = np.zeros((len(rows), len(self.answers) + slots), np.float32)
+        for target, row, found in zip(targets, rows, candidates, strict=True):
+            for answer, score in zip(row["answers"], row["scores"], strict=True):
+                same = [(i, candidate) for i, candidate in enumerate(found) if candidate.text == answer]
+                read = [i for i, candidate in same if not candidate.closeness]
+                target[[len(self.answers) + i for i in read or [i for i, _ in same]]] = score
+                if not read and answer in self.answer_index:
+                    target[self.answer_index[answer]] = score
+        return torch.from_numpy(targets)
+
+
+_NONE = np.zeros(0, int)
+
+
+def _token_features(question: str, tokens: list[str], is_word: Any) -> np.ndarray:
+    """(1 + tokens, features). Row 0 stands for the pieces outside any token."""
+    asked, keys = set(map(squash, question.split())) - {""}, [squash(token) for token in tokens]
+    repeats = Counter(keys)
+    table = np.array(
+        [(0,) * len(_TOKEN_SIZES)]
+        + [
+            (
+                is_word(token),
+                max((fuzz.ratio(key, word) for word in asked), default=0),
+                repeats[key],
+                1 + any(map(str.isdigit, key)) + 2 * any(map(str.isalpha, key)),
+                len(key),
+                i + 1,
+            )
+            for i, (token, key) in enumerate(zip(tokens, keys, strict=True))
+        ]
+    )
+    for column, bounds in [(1, [65, 80, 100]), (2, [1, 2, 3]), (4, [1, 2, 3, 4, 5, 7, 11]), (5, [1, 2, 3, 5, 10])]:
+        table[:, column] = np.digitize(table[:, column], bounds)
+    return table.astype(int) + np.cumsum([0, *_TOKEN_SIZES[:-1]])
