@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import mmreason
+from mmreason.cli import main
 from mmreason.engine.task import make_task
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,10 +20,43 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="session", params=["bert", "roberta", "distilbert"])
+def encoder_folder(request, tmp_path_factory):
+    """A tiny Hugging Face encoder with random weights and 64 positions. RoBERTa's has a byte-level tokenizer."""
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    from mmreason.data.pieces import PieceTokenizer
+
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "max_position_embeddings": 64}
+    tokenizer = PieceTokenizer.learn(None, ["the sign says how many yards"] * 2).tokenizer
+    if request.param == "roberta":
+        entries = ["<s>", "<pad>", "</s>", "<unk>", *sorted(pre_tokenizers.ByteLevel.alphabet()), "Ġt", "he", "Ġthe"]
+        merges = [("Ġ", "t"), ("h", "e"), ("Ġt", "he")]
+        tokenizer = Tokenizer(models.BPE({entry: i for i, entry in enumerate(entries)}, merges))
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), add_prefix_space=False)
+        sizes |= {"max_position_embeddings": 402, "type_vocab_size": 1}
+    folder = tmp_path_factory.mktemp(request.param)
+    config = transformers.AutoConfig.for_model(request.param, vocab_size=tokenizer.get_vocab_size(), **sizes)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("MMREASON_DATA"):
-        pytest.skip("set MMREASON_DATA to a folder with geometry/ and handwriting/")
+        pytest.skip("set MMREASON_DATA to a folder with a folder of data for each task")
     return Path(os.environ["MMREASON_DATA"])
 
 

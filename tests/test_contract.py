@@ -1,5 +1,6 @@
 """What every registered task must do under every one of its recipes."""
 
+import re
 from dataclasses import fields
 from random import Random
 
@@ -25,12 +26,50 @@ def shrink(config):
         if isinstance(value, dict):
             value.update({key: min(value[key], size) for key, size in SMALL.items() if key in value})
             value.update({key: 0.0 for key in value if "dropout" in key})
-            if value["name"] == "timm":
+            if value["name"] == "transformers":
+                value.update(model=None, layers=1, width=32, frozen_layers=0)
+            elif field.metadata["kind"] == "features":
+                value.clear()
+                value.update(name="timm", model="test_resnet", size=64, pretrained=False)
+            elif value["name"] == "timm":
                 value["arguments"] = {"layers": [1, 1, 1, 1], "channels": [8, 8, 8, 8]}
+        elif field.name == "reasoner":
+            value.width, value.rounds, value.dropout = 32, 1, 0.0
+        elif field.name == "lorra":
+            value.word_width, value.lstm_width, value.joint_width, value.subword_buckets = 16, 16, 48, 200
         elif field.name in ("width", "diagram_size"):
             setattr(config.model, field.name, 48)
         elif "dropout" in field.name:
             setattr(config.model, field.name, 0.0)
+
+
+def is_learnable(example, encoding):
+    """An ablation can't give every answer."""
+    model = encoding.config.model
+    if hasattr(model, "spans") and len(example.gold["answers"][0]["strings"]) > 1:
+        return False
+    if getattr(model, "answers", None) == 0 and example.gold["answers"][0].upper() not in example.inputs["ocr_tokens"]:
+        return False
+    try:
+        return bool(encoding.encode(example.inputs, example.gold))
+    except mmreason.InputError:
+        return False
+
+
+def one_of_each_answer_type(pool):
+    cues = ["How many (touch|field|ancestries)", "were not", "How many more", "Which|Who"]
+    return list(filter(None, (next((e for e in pool if re.search(cue, e.inputs["question"])), None) for cue in cues)))
+
+
+def unlike_in_picture_and_question(pool):
+    chosen = []
+    for example in sorted(pool, key=lambda example: "say" not in example.inputs["question"]):
+        if all(example.inputs[key] != other.inputs[key] for other in chosen for key in ("image_id", "question")):
+            chosen.append(example)
+    return chosen[:2] + chosen[-2:]
+
+
+CHOICES = {"drop": one_of_each_answer_type, "textvqa": unlike_in_picture_and_question}
 
 
 class Setup:
@@ -39,10 +78,11 @@ class Setup:
         self.task = make_task(name, recipe)
         resolve_parts(self.task.config)
         shrink(self.task.config)
-        pool = self.task.generate(40, "contract")
+        pool = self.task.generate(120 if name in CHOICES else 40, "contract")
         self.encoding = self.task.encoding_class().learn(self.task.config, pool)
+        pool = [example for example in pool if is_learnable(example, self.encoding)]
         pool.sort(key=lambda example: self.encoding.encode(example.inputs)["length"])
-        self.examples = pool[2:18:4]  # short ones, of different lengths
+        self.examples = CHOICES.get(name, lambda pool: pool[2:18:4])(pool)  # short ones, of different lengths
         if "diagram" in self.examples[0].inputs:
             self.examples[0].inputs["diagram"] = None
         self.rows = [self.encoding.encode(example.inputs, example.gold) for example in self.examples]
@@ -105,7 +145,7 @@ def test_every_parameter_gets_a_gradient(case, precision):
             with torch.autocast(DEVICE.type, torch.bfloat16, enabled=precision == torch.bfloat16):
                 loss = setup.module.loss(batch)
             loss.backward()
-    gradients = {name: parameter.grad for name, parameter in setup.module.named_parameters()}
+    gradients = {name: parameter.grad for name, parameter in setup.module.named_parameters() if parameter.requires_grad}
     assert [name for name, gradient in gradients.items() if gradient is None or not gradient.isfinite().all()] == []
     # timm starts each residual branch at zero, so gradients reach it only from the second step.
     assert [

@@ -2,7 +2,7 @@
 validations: 2
 data: {generated: 12000}
 model:
-  text: {model: null, layers: 1, width: 64}
+  text: {model: null, layers: 1, width: 64, frozen_layers: 0}
   reasoner: {width: 64, rounds: 1, dropout: 0}
   encoder: {width: 64, feedforward: 128, dropout: 0}
 augment: {generated: 0}

@@ -5,17 +5,6 @@ import sys
 import pytest
 import yaml
 
-from mmreason.cli import main
-
-
-@pytest.fixture
-def cli(capsys):
-    def run(*arguments):
-        status = main([str(argument) for argument in arguments])
-        return status, *capsys.readouterr()
-
-    return run
-
 
 def test_score_repeats_what_evaluate_printed(cli, geometry_run, geometry_folder, tmp_path):
     file = tmp_path / "test.json"
@@ -55,7 +44,7 @@ def test_inspect_config_and_list(cli, geometry_folder):
     assert report["test"]["with a diagram"] == 8
     assert report["train"]["examples"] + report["holdout"]["examples"] == 80
     assert yaml.safe_load(cli("config", "--task", "geometry", "--config", "paper", "seed=3")[1])["seed"] == 3
-    assert "task: geometry, handwriting" in cli("list")[1]
+    assert "task: drop, geometry, handwriting, textvqa" in cli("list")[1]
 
 
 @pytest.mark.parametrize(

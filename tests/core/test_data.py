@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
 from mmreason import InputError
-from mmreason.data.batches import USUAL_LENGTH, bucketed_epoch, pad, sorted_batches
+from mmreason.data.batches import bucketed_epoch, grouped_epoch, pad, sorted_batches
 from mmreason.data.cache import encode_cached
 from mmreason.data.files import read_json, replacing
 from mmreason.data.images import letterbox, open_picture
@@ -52,11 +52,9 @@ def test_even_batches_have_about_the_same_summed_length():
 
 @given(st.lists(st.integers(1, 500), max_size=60), st.integers(1, 16))
 def test_prediction_batches_are_bounded(lengths, size):
-    batches = sorted_batches(dict(enumerate(lengths)), size)
+    batches = sorted_batches(dict(enumerate(lengths)), size, 24)
     assert sorted(i for batch in batches for i in batch) == list(range(len(lengths)))
-    assert all(
-        len(b) == 1 or len(b) * max(USUAL_LENGTH, *(lengths[i] for i in b)) <= size * USUAL_LENGTH for b in batches
-    )
+    assert all(len(b) == 1 or len(b) * max(24, *(lengths[i] for i in b)) <= size * 24 for b in batches)
 
 
 def test_a_saved_vocabulary_keeps_its_ids_and_is_a_tokenizers_file(tmp_path):
@@ -156,3 +154,17 @@ def test_pictures_come_out_upright_on_white(tmp_path):
     Image.new("CMYK", (40, 20)).save(tmp_path / "turned.jpg", exif=exif)
     pixels = np.array(letterbox(open_picture(tmp_path / "turned.jpg"), 8))
     assert pixels[0, :, 0].tolist() == [0, 0, 255, 255, 255, 255, 0, 0]
+
+
+@given(st.lists(st.integers(0, 6), min_size=1, max_size=80), st.integers(1, 12), st.integers(2, 20), st.integers(1, 4))
+def test_grouped_batches_hold_every_example_once(groups, size, together, bucket):
+    stage = Stage(batch_size=size, together=together, bucket=bucket)
+    batches = grouped_epoch([10 * group for group in groups], groups, stage, (0, 0))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(groups)))
+    assert len(batches) == -(-len(groups) // size) and all(batches)
+
+
+def test_a_small_group_stays_in_one_batch():
+    groups = [index % 20 for index in range(160)]
+    batches = grouped_epoch(groups, groups, Stage(batch_size=32, together=8), (1, 0))
+    assert [len({groups[index] for index in batch}) for batch in batches] == [4] * 5

@@ -37,6 +37,14 @@ class Example:
         return ": ".join(filter(None, [self.source, record, str(cause)]))
 
 
+def part_of_train(examples: Sequence[Example], split: str, names: Sequence[str]) -> list[Example]:
+    """`train` or `holdout`, where examples with one name, such as their passage, stay together."""
+    held_out = {name for name in set(names) if name and in_holdout(name)}
+    if held_out == set(names):
+        held_out = set()  # a file of one or two passages or pictures has none to spare
+    return [e for e, name in zip(examples, names, strict=True) if (name in held_out) == (split == "holdout")]
+
+
 class Encoding(ABC):
     """Turns examples into rows, and rows into tensors. It holds the vocabularies, and is saved with a model."""
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from string import ascii_lowercase, digits, punctuation
 from typing import Any, NamedTuple, Self
@@ -85,6 +85,12 @@ class PieceTokenizer:
         encoded = self.tokenizer.encode(text, add_special_tokens=False)
         return Pieces(np.array(encoded.ids or [self._filler]), np.array(encoded.offsets or [(0, len(text))]))
 
+    def ids(self, text: str) -> np.ndarray:
+        return self.split(text).ids
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.tokenizer, self.architecture)  # the library's own copy forgets a setting
+
     def frame(self, *texts: np.ndarray) -> Framed:
         ids, types, starts = [], [], []
         for text, specials, kind in self._frames[len(texts)]:
@@ -113,7 +119,7 @@ def windows(length: int, room: int) -> list[tuple[slice, slice]]:
     cuts = [margin + (length - 2 * margin) * i // count for i in range(count + 1)]
     return [
         (slice(start - margin, stop + margin), slice(0 if i == 0 else start, length if i == count - 1 else stop))
-        for i, (start, stop) in enumerate(zip(cuts, cuts[1:], strict=False))
+        for i, (start, stop) in enumerate(pairwise(cuts))
     ]
 
 

@@ -31,6 +31,9 @@ class WordVectors:
             raise InputError(f"cannot read the word vectors in {self.path}: {error}") from None
         self._hashes, self._places = np.ascontiguousarray(table[np.argsort(table[:, 0], kind="stable")].T)
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return WordVectors, (self.path,)  # another process has its own mapping, and other hashes
+
     def get(self, word: str) -> np.ndarray | None:
         key = hash(word.encode())
         at = np.searchsorted(self._hashes, key)

@@ -1,6 +1,6 @@
-"""The LightningModule that every task's module extends."""
+"""The LightningModule that trains a network. A task extends it if training needs more than the network."""
 
-from abc import ABC, abstractmethod
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
@@ -11,17 +11,17 @@ from mmreason.engine.optimizers import build_optimizer
 from mmreason.schema import Config
 
 
-class TaskModule(LightningModule, ABC):
+class TaskModule(LightningModule):
     """Holds the network, and whatever only training needs, such as a pre-training head."""
 
     def __init__(self, network: nn.Module, config: Config) -> None:
         super().__init__()
-        self.network, self.stages = network, config.stages()
-        self.stage = "train"
+        self.network: Any = network
+        self.stages, self.stage = config.stages(), "train"
 
-    @abstractmethod
     def loss(self, batch: Batch) -> Tensor:
         """The loss of the current `stage`."""
+        return self.network.loss(batch)
 
     def training_step(self, batch: Batch, batch_index: int) -> Tensor:
         # Dropout then depends on the batch alone, so a resumed run needs no saved random state.

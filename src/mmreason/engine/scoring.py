@@ -60,7 +60,7 @@ def read_gold(task: Task, data: str | Path, split: str | None) -> list[Example]:
         raise InputError(f"{data} has no examples to score")
     unlabelled = [example for example in examples if example.gold is None]
     if len(unlabelled) == len(examples):
-        raise InputError(examples[0].describe(examples[0].fault or "it has no usable gold answer to score against"))
+        raise InputError(examples[0].describe(examples[0].fault or task.without_gold))
     for example in unlabelled:
         log.warning(example.describe(f"{example.fault or 'it has no usable gold answer'}; it counts as wrong"))
     return examples

@@ -72,6 +72,7 @@ class Task(ABC):
     suffixes: ClassVar[tuple[str, ...]]  # of input files
     flags: ClassVar[tuple[Flag, ...]] = ()
     predictions_suffix: ClassVar[str] = ".json"
+    without_gold: ClassVar[str] = "it has no usable gold answer to score against"
 
     def __init__(self, name: str, config: Any) -> None:
         self.name, self.config = name, config
@@ -101,8 +102,11 @@ class Task(ABC):
     @abstractmethod
     def build_network(self, encoding: Any) -> nn.Module: ...
 
-    @abstractmethod
-    def build_module(self, network: Any, encoding: Any) -> TaskModule: ...
+    def build_module(self, network: Any, encoding: Any) -> TaskModule:
+        """By default, the LightningModule that trains on `network.loss(batch)`."""
+        from mmreason.engine.module import TaskModule
+
+        return TaskModule(network, self.config)
 
     @abstractmethod
     def decode(self, network: Any, encoding: Any, batch: Batch, inputs: Sequence[Inputs]) -> Sequence[Prediction]: ...

@@ -19,6 +19,7 @@ from mmreason.nn.decoders.conditional import ConditionalGRUDecoder
 from mmreason.nn.decoders.recurrent import GRUDecoder
 from mmreason.nn.decoders.speller import Speller
 from mmreason.nn.decoders.transformer import TransformerDecoder
+from mmreason.nn.decoders.writer import Writer
 from mmreason.nn.heads.copy import CopyHead
 from mmreason.nn.heads.multi_span import MultiSpanExtractor
 from mmreason.nn.heads.self_limited import SelfLimitedHead
@@ -53,5 +54,6 @@ __all__ = [
     "TimmGrid",
     "TransformerDecoder",
     "TransformerEncoder",
+    "Writer",
     "beam_search",
 ]

@@ -11,6 +11,11 @@ def masked_log_softmax(logits: Tensor, mask: Tensor, dim: int = -1) -> Tensor:
     return logits.float().masked_fill(~mask, IMPOSSIBLE).log_softmax(dim).masked_fill(~mask, IMPOSSIBLE)
 
 
+def mean_loss(log_likelihoods: Tensor) -> Tensor:
+    """Minus their mean, in which an example that the model can't get right counts for nothing."""
+    return -(log_likelihoods * (log_likelihoods > IMPOSSIBLE / 2)).mean()
+
+
 def log_marginal(log_probabilities: Tensor, right: Tensor, dim: int = -1) -> Tensor:
     """The log of the summed probability of the right choices."""
     return log_probabilities.masked_fill(~right, IMPOSSIBLE).logsumexp(dim)

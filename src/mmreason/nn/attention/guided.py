@@ -32,7 +32,7 @@ class QuestionGuidedAttention(nn.Module):
 
 
 class BilinearAttention(nn.Module):
-    """BAN (Kim et al., 2018): each glimpse attends to pairs of a word and an item, and adds what it saw to the words."""
+    """BAN (Kim et al., 2018): each glimpse attends to pairs of a word and an item, and adds that to the words."""
 
     def __init__(self, item_width: int, width: int, glimpses: int) -> None:
         super().__init__()

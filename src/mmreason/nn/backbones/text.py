@@ -41,6 +41,7 @@ class TextEncoder(Pretrained):
         from transformers import AutoConfig, AutoModel  # takes seconds, which other tasks shouldn't pay
 
         super().__init__(model)
+        self.untied = () if model else ("network.embeddings.word_",)  # each task then learns its own pieces
         sizes = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": 4, "num_hidden_layers": 2}
         config = AutoConfig.for_model(**architecture | ({} if model else sizes))
         if layers is not None:

@@ -29,6 +29,8 @@ class EncoderLayer(nn.Module):
 class TransformerEncoder(nn.Module):
     """`dropout` acts on each block's output, `inner_dropout` on attention weights and feed-forward units."""
 
+    untied = ("input.", "relations.")  # each task's inputs mean something else
+
     def __init__(
         self,
         input_width: int,

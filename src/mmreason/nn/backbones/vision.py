@@ -21,15 +21,22 @@ class TimmEncoder(nn.Module):
         import timm  # takes seconds, which models without pictures shouldn't pay
 
         super().__init__()
-        if not timm.is_model(model):  # this also refuses hub addresses, which a saved config must not reach
+        if not timm.is_model(model) or ":" in model:  # a saved config must not reach a hub address
             raise ValueError(f"timm has no model '{model}'")
         self.mean, self.std = mean, std
         layout: dict[str, Any] = dict(arguments or {})
-        self.network = timm.create_model(model, pretrained=False, checkpoint_path=None, num_classes=0, **layout)
-        features = getattr(self.network, "head_hidden_size")  # noqa: B009 (typed as a tensor otherwise)
+        try:
+            self.network: Any = timm.create_model(model, False, checkpoint_path=None, num_classes=0, **layout)
+        except TypeError as error:
+            raise ValueError(f"'{model}' doesn't take these arguments ({error}); set arguments=null") from None
+        settings = self.network.pretrained_cfg
+        self.size = settings["input_size"][1:] if settings.get("fixed_input_size") else None
+        features = getattr(self.network, "head_hidden_size", None) or self.network.num_features
         self.project = nn.Sequential(nn.Linear(features, width), nn.ReLU(), nn.Linear(width, width))
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(B, height, width, 3) bytes give (B, width)."""
         images = (pixels.permute(0, 3, 1, 2).to(torch.float32) / 255 - self.mean) / self.std
+        if self.size:
+            images = nn.functional.interpolate(images, self.size, mode="bilinear")
         return self.project(self.network(images))

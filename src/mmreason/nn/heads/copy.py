@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from mmreason.nn.marginal import IMPOSSIBLE, log_marginal
+from mmreason.nn.marginal import IMPOSSIBLE, log_marginal, mean_loss
 
 
 class CopyHead(nn.Module):
@@ -39,6 +39,4 @@ class CopyHead(nn.Module):
     @staticmethod
     def marginal_loss(logits: Tensor, scores: Tensor) -> Tensor:
         """Minus the log of the expected score under one softmax. An example with no right output adds nothing."""
-        right = scores > 0
-        likelihoods = log_marginal(logits.log_softmax(-1) + scores.clamp_min(1e-9).log(), right)
-        return -(likelihoods * right.any(-1)).mean()
+        return mean_loss(log_marginal(logits.log_softmax(-1) + scores.clamp_min(1e-9).log(), scores > 0))

@@ -10,7 +10,7 @@ class Reasoner:
     """For the design "shared"."""
 
     width: int = setting(128, low=8)
-    rounds: int = setting(2, low=0)  # of comparing the numbers, each followed by reading again
+    rounds: int = setting(2, low=1)  # of comparing the numbers, each followed by reading again
     dropout: float = setting(0.1, low=0, high=0.9)
 
 
@@ -35,7 +35,10 @@ class DropModel:
     arithmetic: bool = True
     count: bool = True
     negation: bool = True
-    text: Part = part("text", {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2"})
+    text: Part = part(
+        "text",
+        {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2", "layers": 4, "frozen_layers": 2},
+    )
     spans: Part = part("spans", {"name": "multi_span", "paired": True, "length_penalty": 0.0})
     encoder: Part | None = part(
         "encoder", {"name": "transformer", "width": 128, "layers": 1, "feedforward": 256, "relation_width": 16}

@@ -1,7 +1,6 @@
 """Questions as rows, and rows as tensors. A row keeps its texts, and a passage is analysed once for its questions."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple, Self
@@ -12,11 +11,13 @@ import torch
 
 from mmreason.data.batches import length_mask, pad
 from mmreason.data.examples import Batch, Encoding, Example, Inputs, Row
+from mmreason.data.memo import Memo
 from mmreason.data.pieces import PieceTokenizer, windows
 from mmreason.errors import InputError
+from mmreason.tasks.drop.analysis import ATTRIBUTES, analyse
 from mmreason.tasks.drop.comparisons import vary_comparison
 from mmreason.tasks.drop.config import DropConfig
-from mmreason.tasks.drop.features import ATTRIBUTES, analyse, word_features
+from mmreason.tasks.drop.features import word_features
 from mmreason.tasks.drop.labels import allowed_forms, find_labels
 from mmreason.tasks.drop.synthetic import generate_passage
 from mmreason.tasks.drop.text import Text
@@ -36,7 +37,7 @@ class DropEncoding(Encoding):
     def __init__(self, config: DropConfig, tokenizer: PieceTokenizer) -> None:
         self.config, self.tokenizer = config, tokenizer
         self.is_shared = config.model.design == "shared"
-        self._passage, self._question = lru_cache(2048)(self._tokenize), lru_cache(2048)(self._tokenize)
+        self._passage, self._question = Memo(self._tokenize, 2048), Memo(self._tokenize, 2048)
 
     @classmethod
     def learn(cls, config: DropConfig, examples: Sequence[Example]) -> Self:
@@ -129,8 +130,8 @@ class DropEncoding(Encoding):
             "question_features": pad([question for _, question in features]),
             "passage_keys": pad([analysis.keys for analysis in told], fill=-1),
             "question_keys": pad([analysis.keys for analysis in asked], fill=-1),
-            "number_attributes": pad([_narrow(np.concatenate([a, blank])) for a in attributes], np.float32, np.nan),
-            "question_attributes": pad([_narrow(analysis.attributes) for analysis in asked], np.float32, np.nan),
+            "number_attributes": pad([np.concatenate([a, blank]) for a in attributes], np.float32, np.nan),
+            "question_attributes": pad([analysis.attributes for analysis in asked], np.float32, np.nan),
         }
 
     def _together(self, passages: list[Tokenized], questions: list[Tokenized]) -> Batch:
@@ -181,12 +182,6 @@ class DropEncoding(Encoding):
             return self.encode(inputs, gold)
         except InputError:
             return otherwise
-
-
-def _narrow(attributes: np.ndarray) -> np.ndarray:
-    """Cuts the keys to what a 32-bit float holds exactly."""
-    keys = slice(ATTRIBUTES.index("unit"), None)
-    return np.concatenate([attributes[:, : keys.start], attributes[:, keys] % 2**24], 1)
 
 
 def _by_string(spans: Sequence[int], offset: int) -> np.ndarray:

@@ -1,124 +1,171 @@
-"""What the default model is told about each word and quantity, so that it needn't learn it from few examples."""
-
-import math
-from collections import Counter
-from functools import lru_cache
-from typing import NamedTuple
-from zlib import crc32
+"""What the default model is told about a passage's words given a question. These are hints, of learned worth."""
 
 import numpy as np
 
+from mmreason.tasks.drop.analysis import NO_MATCH, OWN_SIZES, Analysis, analyse, standing
 from mmreason.tasks.drop.quantities import Kind
 from mmreason.tasks.drop.text import Text
 
-# The number of values of each feature: first those of the text alone, then those that depend on the other text.
-_SIZES = [3, len(Kind) + 1, 12, 7, 7, 7, 7, 4, 4, 7, 3, 7, 6, 4, 4]
-FEATURE_VALUES = sum(_SIZES)
-_OFFSETS = np.cumsum([0, *_SIZES[:-1]])
-_MAGNITUDES = [1, 2, 4, 10, 20, 50, 100.5, 1000, 2101, 1e5]
-_COMMON = frozenset(
-    "a an the of in on at to for by with from and or than how many much what which who was were is are did do does "
-    "there had has have be that it its his their s as".split()
-)
-NO_MATCH = -1
-ATTRIBUTES = ("value", "day", "word", "sentence", "unit", "phrase", "kind")
-
-
-class Analysis(NamedTuple):
-    features: np.ndarray  # (words, 8)
-    keys: np.ndarray  # (words,): equal for one stem, and `NO_MATCH` for marks and common words
-    pairs: np.ndarray  # (words,): a key for each word with the next
-    repeats: np.ndarray  # (words,): how often its stem occurs
-    attributes: np.ndarray  # (words, len(ATTRIBUTES)), NaN where a word has none
-
-
-@lru_cache(256)
-def analyse(text: Text) -> Analysis:
-    hashes = np.array([_key(stem) for stem in text.stems])
-    telling = np.array([(w[-1].isalnum() or w == "%") and w not in _COMMON for w in text.lower])
-    counts = Counter(text.stems)
-    repeats = np.array([counts[stem] for stem in text.stems])
-    features = np.zeros((len(text), 8), int)
-    features[:, 0] = [word[0].isupper() + (len(word) > 1 and word.isupper()) for word in text.cased]
-    features[:, 7] = np.digitize(repeats, [2, 3, 5])
-    attributes = np.full((len(text), len(ATTRIBUTES)), math.nan)
-    if text.quantities:
-        at = text.quantity_words
-        values, kinds, days = np.array([(q.value, q.kind, q.day) for q in text.quantities], float).T
-        units, phrases = np.array([_following(text, word) for word in at], float).T
-        units = np.where(kinds >= Kind.YEAR, kinds, units)
-        attributes[at] = np.stack([values, days, at, text.sentences[at], units, phrases, kinds], 1)
-        features[at, 1] = kinds
-        features[at, 2] = np.where(np.isnan(values), 0, 1 + np.digitize(values, _MAGNITUDES))
-        peers = [(values, units), (values, phrases), (values, units + 2**32 * text.sentences[at]), (days, 0 * kinds)]
-        features[at, 3:7] = np.stack([_standing(*pair) for pair in peers], 1)
-    pairs = np.append(hashes[:-1] * 1_000_003 + hashes[1:], NO_MATCH)
-    return Analysis(features, np.where(telling, hashes, NO_MATCH), pairs, repeats, attributes)
+# The number of values of each feature.
+_SIZES = {
+    "matched": 4,  # whether the other text has its stem, and how rarely
+    "side": 7,  # which of two things that the question sets against each other it belongs to
+    "paired": 3,  # whether it is in a pair of words that both texts have
+    "sentence": 7,  # how much of the question its sentence holds
+    "nearby": 6,  # and its neighbours
+    "limit": 4,  # for a number: below, at or above a number of the question
+    "other limit": 4,
+    "direction": 7,  # what the question's comparing word asks for
+    "period": 3,  # whether it stands in the quarter or half that is asked about
+    "rank": 7,  # for a number: its standing among those followed by the question's words
+    "narrow rank": 7,  # the same, among those that also suit the words before them and the period
+    "turn": 7,  # its place in the text among those
+    "number of": 8,  # for a number: the sides, or the whole question, that it stands nearest to
+    "date of": 8,
+    "by number": 4,  # for a side's words: whether its number, date or place is the one asked for
+    "by date": 4,
+    "by place": 4,
+}
+FEATURE_VALUES = sum([*OWN_SIZES, *_SIZES.values()])
+_OFFSETS = np.cumsum([0, *OWN_SIZES, *_SIZES.values()])[:-1]
+_COLUMN = {name: column for column, name in enumerate(_SIZES, len(OWN_SIZES))}
+MOST, LEAST, LAST, FIRST, SECOND_MOST, SECOND_LEAST = range(1, 7)
+_DIRECTIONS = {
+    word: direction
+    for direction, words in {
+        MOST: "more most larger largest bigger biggest higher highest longer longest greater greatest farthest top",
+        LEAST: "fewer fewest less least smaller smallest lower lowest shorter shortest",
+        LAST: "last later latest second final recently",
+        FIRST: "first earlier earliest sooner",
+    }.items()
+    for word in words.split()
+}
 
 
 def word_features(passage: Text, question: Text) -> tuple[np.ndarray, np.ndarray]:
     """Indices into one table of `FEATURE_VALUES` vectors, for each word of the passage and of the question."""
     told, asked = analyse(passage), analyse(question)
-    same = (told.keys[:, None] == asked.keys) & (asked.keys != NO_MATCH)
-    same_pair = (told.pairs[:, None] == asked.pairs) & (asked.pairs != NO_MATCH)
-    sides = _sides(question)
-    of_passage, of_question = np.zeros((len(passage), 7), int), np.zeros((len(question), 7), int)
-    matched = same.any(1)
-    of_passage[:, 0] = matched * np.digitize(told.repeats, [1, 2, 4])
-    of_question[:, 0] = np.digitize(same.sum(0), [1, 2, 4])
-    of_passage[:, 1] = matched * (1 + (same & (sides == 1)).any(1) + 2 * (same & (sides == 2)).any(1))
-    of_question[:, 1] = np.array([0, 5, 6])[sides]
-    for target, opens in [(of_passage, same_pair.any(1)), (of_question, same_pair.any(0))]:
-        target[:, 2] = opens.astype(int) + np.append(False, opens[:-1])
-    # How much of the question each sentence holds, where a word that many sentences have counts for less.
-    holds = np.zeros((passage.sentences[-1] + 1, len(question)))
-    rows, columns = same.nonzero()
-    holds[passage.sentences[rows], columns] = 1
-    overlap = holds @ (1 / holds.sum(0).clip(1))
-    of_passage[:, 3] = (1 + np.digitize(overlap / max(overlap.max(), 1e-9), [0.01, 0.25, 0.5, 0.75, 0.99]))[
-        passage.sentences
-    ]
-    # How much of it stands within a few words.
-    weights = np.append(0, (matched / told.repeats).cumsum())
-    places = np.arange(len(passage))
-    nearby = weights[(places + 5).clip(max=len(passage))] - weights[(places - 4).clip(0)]
-    of_passage[:, 4] = 1 + np.digitize(nearby, [0.01, 0.4, 0.9, 1.9])
-    limits = [quantity.value for quantity in question.quantities if quantity.kind not in (Kind.ORDINAL, Kind.MONTH)]
-    for column, limit in zip((5, 6), limits[-2:], strict=False):
-        values = told.attributes[:, 0]
-        of_passage[:, column] = (values < limit) + 2 * (values == limit) + 3 * (values > limit)
-    return (
-        np.concatenate([told.features, of_passage], 1) + _OFFSETS,
-        np.concatenate([asked.features, of_question], 1) + _OFFSETS,
+    table = np.zeros((len(_OFFSETS), len(passage) + len(question)), np.int64)
+    of_passage, of_question = (
+        {name: part[column] for name, column in _COLUMN.items()} for part in np.split(table, [len(passage)], 1)
     )
+    table[: len(OWN_SIZES)] = np.concatenate([told.features, asked.features]).T
+    table[_COLUMN["direction"]] = direction = _direction(question)
+    same = (asked.keys[:, None] == told.keys) & (asked.keys != NO_MATCH)[:, None]
+    same_pair = (asked.pairs[:-1, None] == told.pairs[:-1]) & (asked.keys[:-1] + asked.keys[1:] != 2 * NO_MATCH)[
+        :, None
+    ]
+    sides, matched = _sides(question), same.any(0)
+    in_sides = same[sides == 1].any(0) + 2 * same[sides == 2].any(0)
+    of_passage["matched"][:] = matched * _bucket(told.repeats, 1, 2, 4)
+    of_question["matched"][:] = _bucket(same.sum(1), 1, 2, 4)
+    of_passage["side"][:], of_question["side"][:] = matched * (1 + in_sides), (sides + 4) * (sides > 0)
+    for paired, opens in [(of_passage["paired"], same_pair.any(0)), (of_question["paired"], same_pair.any(1))]:
+        paired[:-1] = opens
+        paired[1:] += opens
+    holds = np.zeros((len(question), passage.sentences[-1] + 1))
+    words, places = same.nonzero()
+    holds[words, passage.sentences[places]] = 1
+    overlap = (1 / holds.sum(1).clip(1)) @ holds  # a word that many sentences have counts for less
+    of_passage["sentence"][:] = (
+        1 + _bucket(overlap / max(overlap.max(), 1e-9), 0.01, 0.25, 0.5, 0.75, 0.99)[passage.sentences]
+    )
+    of_passage["nearby"][:] = 1 + _bucket(_around(matched / told.repeats, 4, 4), 0.01, 0.4, 0.9, 1.9)
+    if period := np.bitwise_or.reduce(asked.periods):
+        of_passage["period"][:] = 1 + (told.periods & period > 0)
+    if passage.quantities:
+        _describe_numbers(of_passage, passage, question, matched, direction)
+    weights = matched * (1 + 0.5 * of_passage["paired"]) / told.repeats
+    anchors = [_anchor(weights * (in_sides == side)) for side in (1, 2)] + [_anchor(weights)]
+    verdicts = _compare_sides(of_passage, passage, told, anchors, matched, -1 if direction in (LEAST, FIRST) else 1)
+    for name, verdict in verdicts.items():
+        by_side = np.array([0, 2 + verdict, 2 - verdict, 0])
+        of_passage[name][:], of_question[name][:] = by_side[in_sides], by_side[sides]
+    features = table.T + _OFFSETS
+    return features[: len(passage)], features[len(passage) :]
+
+
+def _describe_numbers(
+    features: dict[str, np.ndarray], passage: Text, question: Text, matched: np.ndarray, direction: int
+) -> None:
+    at = passage.quantity_words
+    values, kinds = analyse(passage).attributes[at][:, [0, -1]].T
+    limits = [quantity.value for quantity in question.quantities if quantity.kind not in (Kind.ORDINAL, Kind.MONTH)]
+    for name, limit in zip(("limit", "other limit"), np.array(limits[-2:], np.float32), strict=False):
+        features[name][at] = (values < limit) + 2 * (values == limit) + 3 * (values > limit)
+    is_amount = (kinds < Kind.YEAR) & ~matched[at]
+    after = _around(matched, 0, 5)[at] * is_amount
+    before = _around(matched & (analyse(passage).features[:, 0] > 0), 12, 0)[at] > 0  # a name
+    suits = after * (features["period"][at] != 1) + 0.5 * before * (after > 0)
+    groups = np.stack([after >= max(after.max(), 1), suits >= max(suits.max(), 1)])
+    signed = -values if direction in (LEAST, SECOND_LEAST) else values
+    ranks = standing(np.stack([signed, signed, -at]), groups[[0, 1, 1]]) * groups[[0, 1, 1]]
+    features["rank"][at], features["narrow rank"][at], features["turn"][at] = ranks
+
+
+def _compare_sides(
+    features: dict[str, np.ndarray],
+    passage: Text,
+    told: Analysis,
+    anchors: list[int | None],
+    matched: np.ndarray,
+    wanted: int,
+) -> dict[str, int]:
+    """Marks the number and date nearest each anchor. Gives 1 where the first side wins by them, and -1 the second."""
+    at, verdicts = passage.quantity_words, {}
+    values, days, kinds = told.attributes[at][:, [0, 1, -1]].T
+    if anchors[0] is not None and anchors[1] is not None:
+        verdicts["by place"] = wanted * int(np.sign(anchors[0] - anchors[1]))
+    for name, amounts, usable in [("number", values, (kinds < Kind.YEAR) & ~matched[at]), ("date", days, days > 0)]:
+        places, found = at[usable], {}
+        for side, anchor in enumerate(anchors):
+            if anchor is not None and len(places):
+                costs = np.abs(told.distances[places] - told.distances[anchor])
+                # A date holds for what follows it, and seldom for the sentence before.
+                costs = costs + 200 * (passage.sentences[places] > passage.sentences[anchor])
+                features[f"{name} of"][places[costs.argmin()]] += 1 << side
+                found[side] = amounts[usable][costs.argmin()]
+        if 0 in found and 1 in found:
+            verdicts[f"by {name}"] = wanted * int(np.sign(found[0] - found[1]))
+    return verdicts
+
+
+def _anchor(weights: np.ndarray) -> int | None:
+    """The matching word around which most of the match lies."""
+    scores = (_around(weights, 4, 4) + 0.5 * weights) * (weights > 0)
+    return int(scores.argmax()) if scores.any() else None
+
+
+def _direction(question: Text) -> int:
+    words = question.lower
+    found = [
+        _DIRECTIONS[word] + 4 * (before in ("second", "2nd") and _DIRECTIONS[word] in (MOST, LEAST))
+        for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False)
+        if word in _DIRECTIONS and after not in ("quarter", "half") and not (word == "second" and after in _DIRECTIONS)
+    ]
+    return found[0] if found else 0
 
 
 def _sides(question: Text) -> np.ndarray:
     """1 before and 2 after the word that sets two things against each other, as "or" does. Otherwise 0."""
     sides = np.zeros(len(question), int)
-    for pivot in ("or", "than", "compared", "after", "before", "and"):
-        if pivot in question.lower:
-            at = question.lower.index(pivot)
-            start = max((i for i in range(at - 1) if question.lower[i] in (":", ",")), default=0)
+    for pivot in ("or", "than", "compared", "and", "to", "did", "was", "after", "before"):
+        is_verb = pivot in ("did", "was")  # as in "how many years after X did Y"
+        begin = (
+            next((i for i, word in enumerate(question.lower) if word in ("after", "before")), None) if is_verb else 0
+        )
+        if begin is not None and pivot in question.lower[begin:] and (pivot != "to" or "from" in question.lower):
+            at = question.lower.index(pivot, begin)
+            start = max((i for i in range(at - 1) if question.lower[i] in (":", ",")), default=begin)
             sides[start:at], sides[at + 1 :] = 1, 2
             break
     return sides
 
 
-def _following(text: Text, word: int) -> tuple[int, int]:
-    """Keys for a number's unit ("yard"), and for that with the next word ("yard field")."""
-    stems = [stem for stem in text.stems[word + 1 : word + 5] if stem != "-"]
-    return _key(" ".join(stems[:1])), _key(" ".join(stems[:2]))
+def _around(weights: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Sums over a window round each position."""
+    return np.convolve(weights, np.ones(before + after + 1))[after : after + len(weights)]
 
 
-def _standing(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Among its group: 1 alone, 2 largest, 3 smallest, 4 second largest, 5 second smallest, 6 between."""
-    peers = groups[:, None] == groups
-    above, below = (peers & (values > values[:, None])).sum(1), (peers & (values < values[:, None])).sum(1)
-    cases = [np.isnan(values), above + below == 0, above == 0, below == 0, above == 1, below == 1]
-    return np.select(cases, range(6), 6)
-
-
-@lru_cache(2**16)
-def _key(stem: str) -> int:
-    return crc32(stem.encode())
+def _bucket(values: np.ndarray, *bounds: float) -> np.ndarray:
+    return np.searchsorted(bounds, values, "right")

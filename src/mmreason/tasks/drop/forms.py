@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from mmreason.nn.marginal import IMPOSSIBLE, masked_log_softmax
+from mmreason.tasks.drop.analysis import ATTRIBUTES
 from mmreason.tasks.drop.arithmetic import Form
-from mmreason.tasks.drop.features import ATTRIBUTES
 from mmreason.tasks.drop.quantities import Kind
 from mmreason.tasks.drop.relations import PAIR_FEATURES
 

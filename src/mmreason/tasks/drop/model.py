@@ -14,7 +14,7 @@ from mmreason.nn.backbones.text import TextStates
 from mmreason.nn.dropout import Dropout
 from mmreason.nn.heads.multi_span import SpanScores
 from mmreason.nn.layers import gelu_block
-from mmreason.nn.marginal import log_marginal, masked_log_softmax
+from mmreason.nn.marginal import log_marginal, masked_log_softmax, mean_loss
 from mmreason.nn.sequences import gather_positions
 from mmreason.tasks.drop.answers import count_answer, form_answer, span_answers
 from mmreason.tasks.drop.arithmetic import SIGNS, Form, evaluate
@@ -24,6 +24,7 @@ from mmreason.tasks.drop.features import FEATURE_VALUES
 from mmreason.tasks.drop.forms import Fillings, FormHead, possible_forms
 from mmreason.tasks.drop.labels import COUNTS, allowed_forms
 from mmreason.tasks.drop.reasoner import Reasoner
+from mmreason.tasks.drop.relations import PAIR_FEATURES
 from mmreason.tasks.drop.text import Text
 
 SPAN, COUNT = len(Form), len(Form) + 1  # the types that follow the forms
@@ -61,8 +62,11 @@ class SharedNetwork(nn.Module):
         self.text = registry.build("text", config.text, architecture)
         self.project = nn.Sequential(Dropout(config.reasoner.dropout), nn.Linear(2 * self.text.width, width))
         self.features = nn.EmbeddingBag(FEATURE_VALUES, width, mode="sum")
-        nn.init.normal_(self.features.weight, std=0.15)
-        self.reasoner = Reasoner(config.reasoner, config.encoder)
+        nn.init.normal_(self.features.weight, std=0.1)
+        self.encoder = registry.build("encoder", config.encoder, width, PAIR_FEATURES)
+        if not self.encoder.relation_width:
+            raise InputError("DROP compares numbers in pairs, so its model.encoder must read pair features")
+        self.reasoner = Reasoner(config.reasoner, self.encoder.width)
         self.passage_summary, self.question_summary = AttentionPooling(width), AttentionPooling(width)
         self.types = gelu_block(2 * width, width, COUNT + 1)
         self.edges = nn.Sequential(nn.Linear(width, width), nn.GELU())
@@ -72,7 +76,7 @@ class SharedNetwork(nn.Module):
         self.allowed = [form in allowed_forms(config) for form in Form] + [True, config.count]
 
     def forward(self, batch: Batch) -> Scores:
-        passage, question, pairs = self.reasoner(*self._encode(batch), batch)
+        passage, question, pairs = self.reasoner(*self._encode(batch), self.encoder, batch)
         summary = torch.cat(
             [
                 self.passage_summary(passage, batch["passage_mask"]),
@@ -90,8 +94,8 @@ class SharedNetwork(nn.Module):
             return Scores(types, spans, types.new_zeros(len(types), COUNTS), fillings)
         return Scores(types, spans, self.counter(passage, batch["passage_mask"], summary), fillings)
 
-    def log_likelihood(self, batch: Batch) -> Tensor:
-        """(B,), summed over every derivation of the gold answer."""
+    def loss(self, batch: Batch) -> Tensor:
+        """From the likelihood summed over every derivation of the gold answer."""
         scores, derivations, count = self(batch), batch["derivations"], batch["count"][:, None]
         forms = derivations[..., 0]
         ways = [
@@ -99,7 +103,7 @@ class SharedNetwork(nn.Module):
             scores.types[:, SPAN] + self.spans.log_likelihood(scores.spans, batch["spans"]),
             scores.types[:, COUNT] + log_marginal(scores.counts.gather(1, count.clamp_min(0)), count >= 0),
         ]
-        return torch.stack(ways).logsumexp(0)
+        return mean_loss(torch.stack(ways).logsumexp(0))
 
     def answer(self, batch: Batch) -> list[DropPrediction]:
         scores = self(batch)

@@ -11,7 +11,7 @@ from mmreason.errors import InputError
 from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.heads.multi_span import SpanScores
 from mmreason.nn.layers import gelu_block
-from mmreason.nn.marginal import log_marginal, masked_log_softmax
+from mmreason.nn.marginal import log_marginal, masked_log_softmax, mean_loss
 from mmreason.nn.sequences import gather_positions
 from mmreason.tasks.drop.answers import count_answer, span_answers, sum_answer
 from mmreason.tasks.drop.arithmetic import Form
@@ -87,7 +87,7 @@ class Mtmsn(nn.Module):
         )
         return Read(masked_log_softmax(self.types(summary), possible), spans, numbers, summary)
 
-    def log_likelihood(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch) -> Tensor:
         read, mask, derivations = self(batch), batch["number_mask"], batch["derivations"]
         ways = {SPAN: self.spans.log_likelihood(read.spans, batch["spans"])}
         if self.signs is not None:
@@ -99,7 +99,7 @@ class Mtmsn(nn.Module):
             classes = torch.ones_like(derivations[..., 1:2])
             each = sign_likelihoods(self._negations(read), mask, derivations[..., 1:2].clamp_min(0), classes)
             ways[NEGATION] = log_marginal(each, derivations[..., 0] == Form.NEGATION)
-        return torch.stack([read.types[:, kind] + way for kind, way in ways.items()]).logsumexp(0)
+        return mean_loss(torch.stack([read.types[:, kind] + way for kind, way in ways.items()]).logsumexp(0))
 
     def answer(self, batch: Batch) -> list[DropPrediction]:
         """The likeliest type answers, with no fallback."""

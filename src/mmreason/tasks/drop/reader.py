@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mmreason.data.examples import Example, Inputs, in_holdout
+from mmreason.data.examples import Example, Inputs, part_of_train
 from mmreason.data.records import RECORD_SUFFIXES, read_records, text_field, whole_characters
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
@@ -26,11 +27,7 @@ def read_split(path: Path, split: str | None) -> list[Example]:
     _refuse_clashes(examples)
     if not training:
         return examples
-    passages = {example.inputs.get("passage", "") for example in examples}
-    held_out = {passage for passage in passages if passage and in_holdout(plain(passage))}
-    if held_out == passages:
-        held_out = set()  # a file of one or two passages has none to spare
-    return [example for example in examples if (example.inputs.get("passage") in held_out) == (name == "holdout")]
+    return part_of_train(examples, name, [plain(example.inputs.get("passage", "")) for example in examples])
 
 
 def read_file(path: Path, training: bool = False) -> list[Example]:
@@ -50,6 +47,7 @@ def inputs_of(passage: Any, question: Any) -> Inputs:
     }
 
 
+@lru_cache(64)
 def plain(text: str) -> str:
     return " ".join(text.lower().split())
 

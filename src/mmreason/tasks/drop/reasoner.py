@@ -3,17 +3,15 @@
 import torch
 from torch import Tensor, nn
 
-from mmreason import registry
 from mmreason.data.examples import Batch
 from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.backbones.bilstm import BiLSTMLayer
 from mmreason.nn.dropout import Dropout
 from mmreason.nn.marginal import masked_log_softmax
 from mmreason.nn.sequences import gather_positions
-from mmreason.schema import Part
+from mmreason.tasks.drop.analysis import NO_MATCH
 from mmreason.tasks.drop.config import Reasoner as ReasonerConfig
-from mmreason.tasks.drop.features import NO_MATCH
-from mmreason.tasks.drop.relations import PAIR_FEATURES, pair_features
+from mmreason.tasks.drop.relations import pair_features
 
 
 class Reading(nn.Module):
@@ -46,40 +44,30 @@ class Reading(nn.Module):
         )
 
 
-class Comparing(nn.Module):
-    """An encoder over the question's words and the passage's numbers alone, which is told how each pair relates."""
-
-    def __init__(self, encoder: Part, width: int) -> None:
-        super().__init__()
-        self.encoder = registry.build("encoder", encoder, width, PAIR_FEATURES)
-        self.output = nn.Linear(self.encoder.width, width)
-
-    def forward(self, passage: Tensor, question: Tensor, pairs: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        nodes = torch.cat([question, gather_positions(passage, batch["number_words"])], 1)
-        mask = torch.cat([batch["question_mask"], batch["number_mask"]], 1)
-        changes = (self.output(self.encoder(nodes, mask, pairs).states) * mask[..., None]).to(passage.dtype)
-        of_question, of_numbers = changes.split([question.shape[1], batch["number_mask"].shape[1]], 1)
-        places = batch["number_words"][..., None].expand_as(of_numbers)
-        return passage.scatter_add(1, places, of_numbers), question + of_question
-
-
 class Reasoner(nn.Module):
-    def __init__(self, config: ReasonerConfig, encoder: Part) -> None:
+    """Between two readings, an encoder sees the question's words, the passage's numbers and their relations."""
+
+    def __init__(self, config: ReasonerConfig, encoder_width: int) -> None:
         super().__init__()
         self.readings = nn.ModuleList(Reading(config.width, config.dropout) for _ in range(config.rounds + 1))
-        self.comparings = nn.ModuleList(Comparing(encoder, config.width) for _ in range(config.rounds))
+        self.outputs = nn.ModuleList(nn.Linear(encoder_width, config.width) for _ in range(config.rounds))
         self.norm = nn.LayerNorm(config.width)
 
-    def forward(self, passage: Tensor, question: Tensor, similarity: Tensor, batch: Batch) -> tuple[Tensor, ...]:
+    def forward(
+        self, passage: Tensor, question: Tensor, similarity: Tensor, encoder: nn.Module, batch: Batch
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """Gives the new states of both, and the pair features of the passage's numbers."""
-        keys = batch["question_keys"][:, None]
-        likeness = torch.stack(
-            [(batch["passage_keys"][..., None] == keys) & (keys != NO_MATCH), similarity.float()], -1
-        )
+        keys, words = batch["question_keys"][:, None], question.shape[1]
+        same = (batch["passage_keys"][..., None] == keys) & (keys != NO_MATCH)
+        likeness = torch.stack([same, similarity.float()], -1)
+        mask = torch.cat([batch["question_mask"], batch["number_mask"]], 1)
         in_passage = torch.cat([torch.zeros_like(batch["question_mask"]), batch["number_mask"]], 1)
         pairs = pair_features(torch.cat([batch["question_attributes"], batch["number_attributes"]], 1), in_passage)
         passage, question = self.readings[0](passage, question, likeness, batch)
-        for comparing, reading in zip(self.comparings, self.readings[1:], strict=True):
-            passage, question = reading(*comparing(passage, question, pairs, batch), likeness, batch)
-        words = question.shape[1]
+        for output, reading in zip(self.outputs, self.readings[1:], strict=True):
+            nodes = torch.cat([question, gather_positions(passage, batch["number_words"])], 1)
+            changes = (output(encoder(nodes, mask, pairs).states) * mask[..., None]).to(passage.dtype)
+            places = batch["number_words"][..., None].expand_as(changes[:, words:])
+            passage = passage.scatter_add(1, places, changes[:, words:])
+            passage, question = reading(passage, question + changes[:, :words], likeness, batch)
         return self.norm(passage), self.norm(question), pairs[:, words:, words:]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from mmreason.tasks.drop.features import ATTRIBUTES
+from mmreason.tasks.drop.analysis import ATTRIBUTES
 
 PAIR_FEATURES = 18
 

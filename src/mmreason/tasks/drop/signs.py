@@ -23,7 +23,7 @@ Expression = dict[int, int]  # from the index of a number to PLUS or MINUS
 
 
 def sign_likelihoods(log_probabilities: Tensor, mask: Tensor, terms: Tensor, classes: Tensor) -> Tensor:
-    """(B, D) for D labellings of (B, N, C) numbers, which give (B, D, K) `terms` their `classes`, and class 0 to the rest."""
+    """(B, D) for D labellings of (B, N, C) numbers: the (B, D, K) `terms` get `classes`, and the rest class 0."""
     unused = log_probabilities[..., UNUSED]
     gains = (log_probabilities - unused[..., None]).flatten(1)
     chosen = gains.gather(1, (terms * log_probabilities.shape[-1] + classes).flatten(1)).view_as(terms)

@@ -25,7 +25,6 @@ from mmreason.tasks.drop.text import Text
 if TYPE_CHECKING:
     from mmreason.tasks.drop.encoding import DropEncoding
     from mmreason.tasks.drop.model import SharedNetwork
-    from mmreason.tasks.drop.module import DropModule
     from mmreason.tasks.drop.mtmsn import Mtmsn
 
 
@@ -35,6 +34,7 @@ class DropTask(Task):
     metrics = METRICS
     test_splits = ("dev",)
     suffixes = RECORD_SUFFIXES
+    without_gold = "it has no gold answer; only the official JSON can be scored, not the Hugging Face columns"
     flags = (Flag(("--passage",), "passage", "the passage's text"), Flag(("--question",), "question", "the question"))
 
     def read(self, path: Path, split: str | None) -> list[Example]:
@@ -53,7 +53,7 @@ class DropTask(Task):
 
     def identity(self, inputs: Inputs) -> str:
         """The passage alone, since a model that has met it has met its other questions' answers."""
-        return _plain_passage(inputs["passage"])
+        return plain(inputs["passage"])
 
     def encoding_class(self) -> type[Encoding]:
         from mmreason.tasks.drop.encoding import DropEncoding
@@ -65,11 +65,6 @@ class DropTask(Task):
         from mmreason.tasks.drop.mtmsn import Mtmsn
 
         return (SharedNetwork if encoding.is_shared else Mtmsn)(self.config.model, encoding.tokenizer.architecture)
-
-    def build_module(self, network: SharedNetwork | Mtmsn, encoding: DropEncoding) -> DropModule:
-        from mmreason.tasks.drop.module import DropModule
-
-        return DropModule(network, self.config)
 
     def decode(
         self, network: SharedNetwork | Mtmsn, encoding: DropEncoding, batch: Batch, inputs: Sequence[Inputs]
@@ -107,6 +102,3 @@ class DropTask(Task):
             "percent with a label": {way: round(100 * count / len(examples), 2) for way, count in ways.most_common()},
             "skipped": skipped,
         }
-
-
-_plain_passage = lru_cache(64)(plain)

@@ -53,6 +53,7 @@ class GeometryModel:
     view: str = setting("mentions", among=("mentions", "tokens"))
     structure: bool = True  # read the structural clauses
     self_limited: bool = True  # point at the input, or else choose N0, x and the like from a fixed vocabulary
+    posterior: bool = False  # posterior attention, for the decoder conditional_gru
     width: int = setting(128, low=1)  # of the input embeddings
     feature_dropout: float = setting(0.1, low=0, high=1)
     encoder: Part | None = part("encoder", {"name": "transformer"})  # reads the text, and can be pre-trained

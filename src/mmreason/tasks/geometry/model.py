@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from mmreason import registry
 from mmreason.data.examples import Batch
 from mmreason.errors import InputError
-from mmreason.nn import Hypothesis, Memory, beam_search
+from mmreason.nn import Hypothesis, Memory, Writer
 from mmreason.nn.sequences import Tensors, masked_mean
 from mmreason.tasks.geometry.config import GeometryModel, GeometrySearch
 from mmreason.tasks.geometry.encoding import END, PAD, START, GeometryEncoding
@@ -35,6 +35,7 @@ class GeometryNetwork(nn.Module):
         self.head = registry.build(
             "head", config.head, len(self.symbols), width, self.decoder.width, self.decoder.output_width
         )
+        self.writer = Writer(self.decoder, self, START, config.posterior)
 
     def read_text(self, batch: Batch) -> Memory:
         features, mask = batch["features"], batch["mask"]
@@ -68,25 +69,15 @@ class GeometryNetwork(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         """Log-probabilities (B, L, C) of each target token, given those before it."""
         memory, candidates = self.read(batch)
-        targets = batch["targets"]
-        previous = nn.functional.pad(targets[:, :-1], (1, 0), value=START)
-        return self.head(self.decoder(self.head.embed(previous, candidates), targets != PAD, memory), candidates)
+        return self.writer.force(batch["targets"], batch["targets"] != PAD, memory, candidates, every_token=True)[0]
 
     def search(self, batch: Batch, config: GeometrySearch) -> list[list[Hypothesis]]:
-        def step(tokens: Tensor, state: Tensors, context: Tensors) -> tuple[Tensor, Tensors]:
-            outputs, state = self.decoder.step(self.head.embed(tokens, context), state, context)
-            return self.head(outputs, context), state
-
-        memory, candidates = self.read(batch)
-        context, state = self.decoder.start(memory)
         grammar = program_grammar(self.symbols, batch["pointers"].shape[1]) if config.grammar else None
-        return beam_search(
-            step,
-            state,
-            context | candidates,
-            start=START,
-            end=END,
-            beam=config.beam,
-            max_length=config.max_length,
-            constraint=grammar,
-        )
+        limits = {"beam": config.beam, "max_length": config.max_length}
+        return self.writer.search(*self.read(batch), end=END, constraint=grammar, **limits)
+
+    def embed(self, tokens: Tensor, context: Tensors) -> Tensor:
+        return self.head.embed(tokens, context)
+
+    def classify(self, outputs: Tensor, context: Tensors) -> Tensor:
+        return self.head(outputs.flatten(1, -2), context).unflatten(1, outputs.shape[1:-1])

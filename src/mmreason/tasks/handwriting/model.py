@@ -34,10 +34,7 @@ class HandwritingNetwork(nn.Module):
         if self.embedding and self.stride > 1:
             raise InputError("an encoder that pools positions needs model.view=points")
         decoder = registry.build("decoder", config.decoder, self.encoder.width, self.encoder.relation_width)
-        try:
-            self.decoder = Speller(decoder, len(encoding.vocabulary), encoding.start, config.posterior)
-        except ValueError as error:
-            raise InputError(f"{error}; or set model.posterior=false") from None
+        self.decoder = Speller(decoder, len(encoding.vocabulary), encoding.start, config.posterior)
         self.grammar = Automaton(INITIAL, follow, encoding.vocabulary.words, tokens_to_finish)
 
     def forward(self, batch: Batch) -> Read:

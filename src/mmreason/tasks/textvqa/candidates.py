@@ -37,6 +37,16 @@ def run_texts(tokens: Sequence[str], longest: int) -> dict[tuple[int, int], str]
     return runs
 
 
+def places_of(tokens: Sequence[str], answer: str, longest: int) -> list[list[tuple[int, int]]]:
+    """The first and last token of each place of the answer or, failing that, of each of its words."""
+    runs = run_texts(tokens, longest)
+    for parts in ([answer], dict.fromkeys(answer.split())):
+        found = [[(start, start + n - 1) for (start, n), text in runs.items() if text == part] for part in parts]
+        if all(found):
+            return found
+    return []
+
+
 class Respeller:
     """Finds the vocabulary's nearest entry to a text, as "ducati" is to "UCATI"."""
 

@@ -7,7 +7,7 @@ from mmreason.schema import Config, DataConfig, Part, Stage, part, setting
 
 @dataclass
 class TextVqaData(DataConfig):
-    # An OCR file, or part of the name of those to read. By default Rosetta's, and others where Rosetta's lack a picture.
+    # An OCR file, or part of the name of those to read. By default Rosetta's, and others to fill their gaps.
     ocr: str | None = None
     ocr_engine: Part = part("ocr", {"name": "rapidocr"})  # for a picture that comes without tokens
     regions: str | None = None  # a folder of MMF's <image_id>.npy region features
@@ -44,6 +44,8 @@ class TextVqaModel:
     longest_run: int = setting(6, low=1, high=12)
     width: int = setting(192, low=1)  # of a run's state
     text: Part | None = part("text", {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2"})
+    encoder: Part | None = part("encoder", None)  # reads the tokens once more, with the offsets between them
+    spans: Part | None = part("spans", None)  # copies by extracting spans of tokens, instead of by scoring runs
     grid: Part | None = part("features", {"name": "timm", "model": "resnet18", "size": 224})
     regions: Part | None = part("features", None)  # for pictures without a file in data.regions
     lorra: Lorra = field(default_factory=Lorra)

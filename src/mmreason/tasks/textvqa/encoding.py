@@ -119,6 +119,10 @@ class TextVqaEncoding(Encoding):
             batch |= {name: pad(features, np.float32), f"{name}_mask": length_mask(list(map(len, features)))}
         return batch
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A loader's worker only makes batches, and an OCR engine can't be handed to it."""
+        return {name: value for name, value in vars(self).items() if name != "_engine"}
+
     @cached_property
     def _engine(self) -> Any:
         return registry.build("ocr", self.config.data.ocr_engine)

@@ -1,6 +1,7 @@
 """The default network: a text encoder reads the question with the OCR tokens, and picks an answer or a run of them."""
 
 import math
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 
 from mmreason import registry
 from mmreason.data.examples import Batch
+from mmreason.errors import InputError
 from mmreason.nn.attention.guided import QuestionGuidedAttention
 from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.heads.copy import CopyHead
@@ -17,6 +19,13 @@ from mmreason.tasks.textvqa.pictures import COLOURS
 from mmreason.tasks.textvqa.runs_encoding import RUN_FEATURES, TOKEN_FEATURES, RunsEncoding
 
 CANDIDATES = 32
+TOKEN_PAIR_FEATURES = 8
+
+
+class Read(NamedTuple):
+    summary: Tensor  # (B, D)
+    firsts: Tensor  # (B, tokens + 1, D): each token's first piece, and padding
+    lasts: Tensor
 
 
 class RunsNetwork(nn.Module):
@@ -36,29 +45,41 @@ class RunsNetwork(nn.Module):
             nn.GELU(),
             nn.LayerNorm(hidden),
         )
-        self.runs = RunStates(hidden, width) if encoding.copies else None
-        self.head = CopyHead(hidden, len(self.answers), 1, width * encoding.copies)
+        self.encoder = config.encoder and registry.build("encoder", config.encoder, hidden, TOKEN_PAIR_FEATURES)
+        if getattr(self.encoder, "stride", 1) > 1:
+            raise InputError("TextVQA points at tokens, so it can't use an encoder that pools them")
+        self.reread = nn.Linear(self.encoder.width, hidden) if self.encoder else None
+        self.build_heads(encoding)
 
-    def forward(self, batch: Batch) -> Tensor:
-        """Logits of the vocabulary's answers, and then of each example's candidates."""
+    def build_heads(self, encoding: RunsEncoding) -> None:
+        width = encoding.config.model.width
+        self.runs = RunStates(self.text.width, width) if encoding.copies else None
+        self.head = CopyHead(self.text.width, len(self.answers), 1, width * encoding.copies)
+
+    def read(self, batch: Batch) -> Read:
         tokens, owners = self.token_features(batch["token_features"]).sum(2), batch["owners"]
-        seen = None if self.sight is None else self.sight(batch)
-        tokens = tokens if seen is None else tokens + 0.1 * seen  # word embeddings are about that small
+        seen = torch.zeros_like(tokens) if self.sight is None else self.sight(batch)
         opens = (owners > F.pad(owners[:, :-1], (1, 0)))[..., None]
-        added = gather_positions(tokens, owners) + opens * self.first_piece
+        added = gather_positions(tokens + 0.1 * seen, owners) + opens * self.first_piece  # words are about that small
         states = self.text(batch["ids"], batch["mask"], batch["types"], added).layers[-1]
         parts = [states[:, 0], self.pooling(states, batch["mask"])]
         if self.grid is not None:
             parts.append(self.grid(_unit(batch["grid"]), batch["grid_mask"], states[:, 0]))
         if "colours" in batch:
             parts.append(4 * batch["colours"][:, 0].sqrt())
-        summary = self.summary(torch.cat(parts, -1))
-        runs = (
-            None
-            if self.runs is None
-            else self.runs(states if seen is None else states + gather_positions(seen, owners), summary, batch)
-        )
-        return self.head(summary, batch["slot_mask"], runs)
+        summary, looks = self.summary(torch.cat(parts, -1)), seen.roll(-1, 1)
+        firsts, lasts = (gather_positions(states, batch["edges"][..., side]) + looks for side in (0, 1))
+        if self.reread is None:
+            return Read(summary, firsts, lasts)
+        nodes = torch.cat([summary[:, None], firsts[:, :-1]], 1)
+        mask = F.pad(batch["token_mask"][:, :-1], (1, 0), value=True)
+        changes = self.reread(self.encoder(nodes, mask, _token_pairs(mask, batch.get("token_boxes"))).states)
+        return Read(summary + changes[:, 0], firsts + changes.roll(-1, 1), lasts + changes.roll(-1, 1))
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits of the vocabulary's answers, and then of each example's candidates."""
+        read = self.read(batch)
+        return self.head(read.summary, batch["slot_mask"], None if self.runs is None else self.runs(read, batch))
 
     def loss(self, batch: Batch) -> Tensor:
         return self.head.marginal_loss(self(batch), batch["scores"])
@@ -98,13 +119,11 @@ class RunStates(nn.Module):
         self.features = nn.EmbeddingBag(RUN_FEATURES, width, mode="sum")
         nn.init.normal_(self.features.weight, std=0.3)
 
-    def forward(self, states: Tensor, summary: Tensor, batch: Batch) -> Tensor:
-        ends = [
-            gather_positions(project(gather_positions(states, batch["edges"][..., side])), batch["runs"][..., side])
-            for side, project in enumerate([self.first, self.last])
-        ]
-        known = self.features(batch["run_features"].flatten(0, 1)).view_as(ends[0])
-        return F.gelu(ends[0] + ends[1] + known + self.context(summary)[:, None])
+    def forward(self, read: Read, batch: Batch) -> Tensor:
+        firsts = gather_positions(self.first(read.firsts), batch["runs"][..., 0])
+        lasts = gather_positions(self.last(read.lasts), batch["runs"][..., 1])
+        known = self.features(batch["run_features"].flatten(0, 1)).view_as(firsts)
+        return F.gelu(firsts + lasts + known + self.context(read.summary)[:, None])
 
 
 class Sight(nn.Module):
@@ -133,6 +152,15 @@ class Sight(nn.Module):
         if self.colours is not None:
             parts.append(self.colours(4 * batch["colours"].sqrt()))
         return sum(parts[1:], parts[0]).expand(-1, batch["token_features"].shape[1], -1)
+
+
+def _token_pairs(mask: Tensor, boxes: Tensor | None) -> Tensor:
+    """How far apart two tokens are in the OCR's order, and in the picture."""
+    order = torch.arange(mask.shape[1], device=mask.device)
+    steps = (order - order[:, None]).expand(len(mask), -1, -1)
+    boxes = steps.new_zeros(*mask.shape, 4) if boxes is None else boxes
+    in_order = torch.stack([steps == 1, steps == -1, steps > 1, steps < -1], -1)
+    return torch.cat([in_order, (4.0 * (boxes[:, None] - boxes[:, :, None])).tanh()], -1)
 
 
 def _unit(features: Tensor) -> Tensor:

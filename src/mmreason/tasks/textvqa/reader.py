@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mmreason.data.examples import Example, in_holdout
+from mmreason.data.examples import Example, part_of_train
 from mmreason.data.files import cache_entry, replacing, write_json
 from mmreason.data.records import read_records, text_field, whole_characters
 from mmreason.data.sources import files_in, local_path
@@ -30,11 +30,7 @@ def read_split(path: Path, split: str | None, data: TextVqaData) -> list[Example
         if len(sources) > 1:
             log.warning("The split '%s' mixes OCR: %s.", name, ", ".join(f"{n:,} from {f}" for f, n in sources.items()))
         return examples
-    pictures = {example.inputs.get("image_id") for example in examples}
-    held_out = {picture for picture in pictures if picture and in_holdout(picture)}
-    if held_out == pictures:
-        held_out = set()  # a file of one or two pictures has none to spare
-    return [example for example in examples if (example.inputs.get("image_id") in held_out) == (name == "holdout")]
+    return part_of_train(examples, name, [example.inputs.get("image_id", "") for example in examples])
 
 
 def read_questions(files: list[Path], root: Path, data: TextVqaData) -> list[Example]:

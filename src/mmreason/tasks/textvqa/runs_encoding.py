@@ -1,8 +1,7 @@
 """The default design's encoding: question and tokens as one text, and a table of the runs that could be answers."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -14,9 +13,10 @@ from rapidfuzz import fuzz
 from mmreason.data.batches import length_mask, pad
 from mmreason.data.examples import Batch, Example, Inputs, Row
 from mmreason.data.images import open_picture
+from mmreason.data.memo import Memo
 from mmreason.data.pieces import PieceTokenizer
 from mmreason.errors import InputError
-from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, repair, run_texts, squash
+from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, places_of, repair, run_texts, squash
 from mmreason.tasks.textvqa.encoding import UNREACHABLE, TextVqaEncoding
 from mmreason.tasks.textvqa.metrics import normalize
 from mmreason.tasks.textvqa.pictures import COLOURS, colour_shares
@@ -68,6 +68,8 @@ class RunsEncoding(TextVqaEncoding):
         if self.copies and not is_read and inputs.get("ocr_stands_in") and self.config.augment.repair:
             commonest = Counter(gold["answers"]).most_common(1)[0][0]
             mended = None if self.needs.boxes else repair(tokens, commonest, model.longest_run)
+        if self.copies and model.spans and not is_read:
+            is_read = bool(places_of(tokens, row["answers"][int(np.argmax(row["scores"]))], model.longest_run))
         row["reachable"] = is_read or any(answer in self.answer_index for answer in row["answers"])
         if not row["reachable"] and not mended:
             raise InputError(UNREACHABLE)
@@ -98,6 +100,7 @@ class RunsEncoding(TextVqaEncoding):
             "mask": length_mask([len(frame.ids) for frame in frames]),
             "owners": pad(owners),  # for each piece, its token from 1, or 0
             "edges": pad(edges),
+            "token_mask": pad([[True] * len(tokens) + [False] for tokens in batch["tokens"]], bool),
             "token_features": pad(features),
             "candidates": candidates,
             "runs": pad([[(c.start, c.start + c.length - 1) for c in found] + [(0, 0)] for found in candidates]),
@@ -109,16 +112,16 @@ class RunsEncoding(TextVqaEncoding):
         if self.needs.pictures:
             batch["colours"] = pad([np.reshape(row["colours"], (-1, COLOURS)) for row in rows], np.float32)
         if "answers" in rows[0]:
+            batch["answers"] = [row["answers"][int(np.argmax(row["scores"]))] for row in rows]
             batch["scores"] = self._targets(rows, candidates, batch["slot_mask"].shape[1])
         return batch
 
     def _use(self, tokenizer: PieceTokenizer) -> None:
         self.tokenizer, self._respeller = tokenizer, Respeller(self.answers)
-        self._question = lru_cache(2**16)(lambda text: tokenizer.split(text).ids)
-        self._token = lru_cache(2**18)(self._pieces_of)
+        self._question, self._token = Memo(tokenizer.ids, 2**16), Memo(self._pieces_of, 2**18)
 
     def _pieces_of(self, token: str) -> np.ndarray:
-        ids = self.tokenizer.split(f" {token.lower()}").ids
+        ids = self.tokenizer.ids(f" {token.lower()}")
         return ids if len(ids) <= PIECES_PER_TOKEN else np.append(ids[: PIECES_PER_TOKEN - 1], ids[-1])
 
     def _is_word(self, token: str) -> int:
@@ -169,7 +172,7 @@ class RunsEncoding(TextVqaEncoding):
 _NONE = np.zeros(0, int)
 
 
-def _token_features(question: str, tokens: list[str], is_word: Any) -> np.ndarray:
+def _token_features(question: str, tokens: list[str], is_word: Callable[[str], int]) -> np.ndarray:
     """(1 + tokens, features). Row 0 stands for the pieces outside any token."""
     asked, keys = set(map(squash, question.split())) - {""}, [squash(token) for token in tokens]
     repeats = Counter(keys)

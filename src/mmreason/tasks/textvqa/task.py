@@ -24,8 +24,6 @@ from mmreason.tasks.textvqa.reader import MAX_QUESTION_CHARACTERS, read_evalai, 
 if TYPE_CHECKING:
     from torch import nn
 
-    from mmreason.tasks.textvqa.module import TextVqaModule
-
 _FIELDS = ("question", "image", "ocr_tokens", "ocr_boxes", "regions")
 
 
@@ -83,13 +81,14 @@ class TextVqaTask(Task):
     def build_network(self, encoding: Any) -> nn.Module:
         from mmreason.tasks.textvqa.lorra import Lorra
         from mmreason.tasks.textvqa.model import RunsNetwork
+        from mmreason.tasks.textvqa.spans import SpansNetwork
 
-        return Lorra(encoding) if self.config.model.design == "lorra" else RunsNetwork(encoding)
-
-    def build_module(self, network: nn.Module, encoding: Any) -> TextVqaModule:
-        from mmreason.tasks.textvqa.module import TextVqaModule
-
-        return TextVqaModule(network, self.config)
+        model = self.config.model
+        if model.design == "runs":
+            return SpansNetwork(encoding) if model.spans else RunsNetwork(encoding)
+        if model.spans or model.encoder or model.text:
+            raise InputError("the design 'lorra' takes no model.text, model.encoder or model.spans; set them to null")
+        return Lorra(encoding)
 
     def decode(self, network: Any, encoding: Any, batch: Batch, inputs: Sequence[Inputs]) -> list[TextVqaPrediction]:
         return [
@@ -122,10 +121,10 @@ class TextVqaTask(Task):
             "boxes": model.ocr and model.boxes and model.design == "runs",
             "pictures": model.pictures,
         }
-        boxed = sum(bool(example.inputs.get("ocr_boxes")) for example in examples)
+        shown = counts | {"boxes": sum(bool(example.inputs.get("ocr_boxes")) for example in examples)}
         notes = [
-            f"The data lacks {name.replace('ocr', 'OCR')}: {boxed if name == 'boxes' else counts[name]:,} of {len(examples):,} "
-            "training questions have them, so the model uses none."
+            f"The data lacks {name.replace('ocr', 'OCR tokens')}: "
+            f"{shown[name]:,} of {len(examples):,} training questions have them, so the model uses none."
             for name, is_wanted in wanted.items()
             if is_wanted and not getattr(needs, name) and 2 * counts[name] <= len(examples)
         ]
