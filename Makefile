@@ -16,9 +16,10 @@ demo: install
 	$(BIN)/mmreason predict --model $$out/model --text "Find AB." --clause "AC = 3; BC = 4; AC ⊥ BC"
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache

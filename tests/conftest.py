@@ -9,6 +9,11 @@ import mmreason
 from mmreason.cli import main
 from mmreason.engine.task import make_task
 
+BOX_SIDES = ("top_left_x", "top_left_y", "width", "height")
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"  # before torch loads: workers that each take all cores crawl
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -102,4 +107,65 @@ def quick():
 def geometry_run(tmp_path_factory, geometry_folder, quick):
     out = tmp_path_factory.mktemp("runs") / "geometry"
     mmreason.fit("geometry", geometry_folder, overrides=quick, out=out)
+    return out
+
+
+def official_answer(answer):
+    blank = {"number": "", "date": {"day": "", "month": "", "year": ""}, "spans": []}
+    if answer["type"] == "date":
+        return blank | {"date": dict(zip(blank["date"], answer["strings"][0].split(), strict=True))}
+    return blank | ({"number": answer["strings"][0]} if answer["type"] == "number" else {"spans": answer["strings"]})
+
+
+@pytest.fixture(scope="session")
+def drop_folder(tmp_path_factory):
+    """Generated passages in the official layout."""
+    root = tmp_path_factory.mktemp("drop")
+    for split, count in [("train", 400), ("dev", 30)]:
+        passages = {}
+        for example in make_task("drop").generate(count, split):
+            pair = {"question": example.inputs["question"], "query_id": f"{split}-{example.id}"}
+            pair["answer"] = official_answer(example.gold["answers"][0])
+            passages.setdefault(example.inputs["passage"], []).append(pair)
+        records = {f"{split}_{i}": {"passage": text, "qa_pairs": qa} for i, (text, qa) in enumerate(passages.items())}
+        (root / f"drop_dataset_{split}.json").write_text(json.dumps(records))
+    return root
+
+
+@pytest.fixture(scope="session")
+def drop_run(drop_folder, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "drop"
+    mmreason.fit("drop", drop_folder, "demo", ["train.steps=12", "trainer.accelerator=cpu"], out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def vqa_folder(tmp_path_factory):
+    """Generated scenes in the official layout, with pictures and boxes."""
+    root = tmp_path_factory.mktemp("textvqa")
+    (root / "train_images").mkdir()
+    for split, count, first in [("train", 160, 0), ("val", 24, 1000)]:
+        questions, ocr = [], {}
+        for number, example in enumerate(make_task("textvqa").generate(count, split), first):
+            picture, tokens = example.inputs["image_id"], example.inputs["ocr_tokens"]
+            record = {"question": example.inputs["question"], "question_id": number, "image_id": picture}
+            questions.append(record | {"answers": example.gold["answers"] * 10})
+            boxes = [dict(zip(BOX_SIDES, box, strict=True)) for box in example.inputs["ocr_boxes"]]
+            info = [{"word": word, "bounding_box": box} for word, box in zip(tokens, boxes, strict=True)]
+            ocr[picture] = {"image_id": picture, "ocr_tokens": tokens, "ocr_info": info}
+            (root / "train_images" / f"{picture}.png").write_bytes(example.inputs["image"])
+        (root / f"TextVQA_0.5.1_{split}.json").write_text(json.dumps({"data": questions}))
+        (root / f"TextVQA_Rosetta_OCR_v0.2_{split}.json").write_text(json.dumps({"data": list(ocr.values())}))
+    return root
+
+
+@pytest.fixture(scope="session")
+def brief():
+    return ["train.steps=4", "train.batch_size=8", "validations=1", "trainer.accelerator=cpu"]
+
+
+@pytest.fixture(scope="session")
+def vqa_run(vqa_folder, tmp_path_factory, brief):
+    out = tmp_path_factory.mktemp("runs") / "textvqa"
+    mmreason.fit("textvqa", vqa_folder, "demo", [*brief, "train.steps=60"], out)
     return out

@@ -14,9 +14,9 @@ from mmreason import registry
 from mmreason.errors import InputError
 
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "--task": {"action": "append", "help": "a task that `mmreason list` shows"},
-    "--model": {"metavar": "DIR", "help": "a saved model's folder"},
-    "--data": {"metavar": "PATH", "help": "a data set's folder or archive, or its URL"},
+    "--task": {"action": "append", "help": "a task that `mmreason list` shows; fit and config take several"},
+    "--model": {"metavar": "DIR", "help": "a saved model's folder, or its id on the Hugging Face Hub"},
+    "--data": {"action": "append", "metavar": "PATH", "help": "a folder, archive or URL; for several tasks, TASK=PATH"},
     "--gold": {"metavar": "PATH", "help": "the data set that holds the right answers"},
     "--config": {"metavar": "NAME|FILE", "help": "a recipe, such as paper, or a YAML file"},
     "--out": {"metavar": "DIR", "help": "the folder to write to (default: under runs/)"},
@@ -34,12 +34,27 @@ _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>mmreason</title>\n<body
 def _fit(args: argparse.Namespace) -> None:
     from mmreason.data.files import read_json
 
-    out = Path(args.out or f"runs/{args.task}").expanduser()
-    mmreason.fit(args.task, args.data, args.config, args.overrides, out, args.resume)
+    out = Path(args.out or f"runs/{'+'.join(args.task)}").expanduser()
+    scoped = dict(
+        item.split("=", 1) for item in args.data or [] if re.match(r"[\w-]+=", item) and not Path(item).exists()
+    )
+    if len(args.data or []) > max(1, len(scoped)):
+        raise InputError("give one --data, or one --data TASK=PATH for each task")
+    mmreason.fit(args.task, scoped or (args.data and args.data[0]), args.config, args.overrides, out, args.resume)
+    if not _is_first_process():
+        return
     record = read_json(out / "metrics.json")
     scores = ", ".join(f"{name} {value:.1f}" for name, value in record["holdout"].items()) or "none was held out"
-    print(f"Holdout{' (generated examples, no benchmark)' if record['data']['generated'] else ''}: {scores}")
-    print(f"Trained in {record['seconds']:.0f} s. The model is in {out / 'model'}")
+    print(f"Holdout{'' if args.data else ' (generated examples, no benchmark)'}: {scores}")
+    homes = [out / "model"] if len(args.task) == 1 else [out / name / "model" for name in args.task]
+    subject = "model is" if len(homes) == 1 else "models are"
+    print(f"Trained in {record['seconds']:.0f} s. The {subject} in {', '.join(map(str, homes))}")
+
+
+def _is_first_process() -> bool:
+    from pytorch_lightning.utilities import rank_zero_only
+
+    return bool(rank_zero_only(lambda: True)())
 
 
 def _evaluate(args: argparse.Namespace) -> None:
@@ -85,24 +100,27 @@ def _inspect(args: argparse.Namespace) -> None:
 
 def _reproduce(args: argparse.Namespace) -> None:
     results = mmreason.reproduce(args.task, args.data, args.config, args.seeds, args.overrides, args.out)
-    print(json.dumps(results) if args.json else "\n\n".join(f"{split}\n{scores}" for split, scores in results.items()))
+    tables = "\n\n".join(f"{split}\n{scores}" for split, scores in results.items())
+    if _is_first_process():
+        print(json.dumps(results) if args.json else tables)
 
 
 def _config(args: argparse.Namespace) -> None:
     from mmreason.config import resolve_parts, to_yaml
-    from mmreason.engine.task import make_task
+    from mmreason.engine.scopes import make_tasks
 
-    config = make_task(args.task, args.config, args.overrides).config
-    resolve_parts(config)
-    print(to_yaml(config), end="")
+    configs = {task.name: task.config for task in make_tasks(args.task, args.config, args.overrides)}
+    for config in configs.values():
+        resolve_parts(config)
+    print(to_yaml(configs if len(configs) > 1 else configs[args.task[0]]), end="")
 
 
 def _list(args: argparse.Namespace) -> None:
-    from mmreason.config import recipe_names
+    from mmreason.config import JOINT, recipe_names
 
     for kind in registry.kinds():
         print(f"{kind}: {', '.join(registry.names(kind))}")
-    for task in registry.names("task"):
+    for task in [*registry.names("task"), JOINT]:
         print(f"recipes of {task}: {', '.join(recipe_names(task))}")
 
 
@@ -174,10 +192,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     chosen = parser.parse_args(argv)
     try:
         args = _verb_parser(chosen.verb).parse_intermixed_args(chosen.rest)
-        if hasattr(args, "task"):
-            args.task, *more = args.task
-            if more:
-                raise InputError("give one --task")
+        for option in vars(args).keys() & {"task", "data"} if chosen.verb not in ("fit", "config") else ():
+            if len(getattr(args, option)) > 1:
+                raise InputError(f"give one --{option}")
+            setattr(args, option, getattr(args, option)[0])
         return _VERBS[chosen.verb][0](args) or 0
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -18,7 +18,9 @@ from mmreason.schema import Config, check_setting
 
 Schema = TypeVar("Schema", bound=Config)
 Recipe = str | Path | Mapping[str, Any] | None
+Layer = tuple[str, Mapping[str, Any]]  # the file that some settings came from, and those settings
 
+JOINT = "joint"  # the folder of recipes for several tasks
 _PACKAGE = Path(__file__).parent
 # A wheel carries the recipes inside the package; a checkout has them at its root.
 _RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
@@ -31,10 +33,14 @@ def recipe_names(task: str) -> list[str]:
 
 
 def load_config(schema: type[Schema], task: str, recipe: Recipe = None, overrides: Sequence[str] = ()) -> Schema:
-    layers = [
-        *_recipe_layers(task, recipe),
-        *map(_override_layer, [overrides] if isinstance(overrides, str) else overrides),
-    ]
+    return build_config(schema, [*recipe_layers(task, recipe), *override_layers(overrides)])
+
+
+def override_layers(overrides: Sequence[str]) -> list[Layer]:
+    return list(map(_override_layer, [overrides] if isinstance(overrides, str) else overrides))
+
+
+def build_config(schema: type[Schema], layers: Sequence[Layer]) -> Schema:
     settings = asdict(schema())
     for source, layer in layers:
         try:
@@ -68,8 +74,9 @@ def resolve_parts(config: Any, prefix: str = "") -> None:
             value.update(asdict(_typed(schema, defaults | settings, key)))
 
 
-def to_yaml(config: Config) -> str:
-    return yaml.safe_dump(asdict(config), sort_keys=False, allow_unicode=True)
+def to_yaml(config: Config | Mapping[str, Config]) -> str:
+    settings = {name: asdict(own) for name, own in config.items()} if isinstance(config, Mapping) else asdict(config)
+    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -80,7 +87,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield prefix + key, value
 
 
-def _recipe_layers(task: str, recipe: Recipe, seen: tuple[Path, ...] = ()) -> list[tuple[str, Mapping[str, Any]]]:
+def recipe_layers(task: str, recipe: Recipe, seen: tuple[Path, ...] = ()) -> list[Layer]:
     if recipe is None or recipe == "default":
         return []
     if isinstance(recipe, Mapping):
@@ -96,10 +103,10 @@ def _recipe_layers(task: str, recipe: Recipe, seen: tuple[Path, ...] = ()) -> li
     if not isinstance(layer, dict):
         raise InputError(f"{path}: a config is a mapping of keys to values")
     base = layer.pop("base", None)
-    return [*_recipe_layers(task, base and str(base), (*seen, path)), (str(path), layer)]
+    return [*recipe_layers(task, base and str(base), (*seen, path)), (str(path), layer)]
 
 
-def _override_layer(override: str) -> tuple[str, Mapping[str, Any]]:
+def _override_layer(override: str) -> Layer:
     key, equals, text = override.partition("=")
     if not equals:
         raise InputError(f"'{override}' is not of the form key=value")

@@ -67,6 +67,7 @@ class Config:
     data: DataConfig = field(default_factory=DataConfig)
     train: Stage = field(default_factory=Stage)
     search: SearchConfig = field(default_factory=SearchConfig)
+    weight: float = setting(1.0, low=1e-6)  # of this task's loss and holdout score, when it trains with others
     validations: int = setting(4, low=1)  # evenly spaced over training; the best one's weights are kept
     checkpoint_seconds: float = setting(120.0, low=0)
     trainer: dict[str, Any] = field(default_factory=dict)

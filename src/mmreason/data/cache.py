@@ -1,8 +1,9 @@
 """Encodes a training set once, and keeps it on disk as a memory-mapped `datasets` table."""
 
 import hashlib
-import inspect
 import json
+import sys
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -27,7 +28,7 @@ class Encoded:
 
 def encode_cached(kind: type[Encoding], config: Any, examples: Sequence[Example]) -> Encoded:
     """The entry is named by the examples, the settings and the code, so a stale one is never found."""
-    code = [*sorted(Path(inspect.getfile(kind)).parent.glob("*.py")), *sorted(Path(__file__).parent.glob("*.py"))]
+    code = [*_code_of(kind), *_code_of(Encoding)]
     with cache_entry(
         "encoded", digest([kind.__qualname__, code, kind.settings(config), digest_examples(examples)])
     ) as folder:
@@ -50,6 +51,14 @@ def digest(content: Any) -> str:
         return hashlib.sha256(item.read_bytes() if isinstance(item, Path) else memoryview(item).tobytes()).hexdigest()
 
     return hashlib.sha256(json.dumps(content, default=of_bytes, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _code_of(kind: type) -> list[Any]:
+    """The files of its package. A class from a notebook has none, and can change at any time."""
+    module = sys.modules.get(kind.__module__)
+    if not (file := getattr(module, "__file__", None)):
+        return [uuid.uuid4().hex]
+    return sorted(Path(file).parent.glob("*.py")) if getattr(module, "__package__", "") else [Path(file)]
 
 
 def _write(encoding: Encoding, examples: Sequence[Example], folder: Path) -> None:

@@ -3,7 +3,7 @@
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from random import Random
 from typing import Any, Self
@@ -51,21 +51,21 @@ class Encoding(ABC):
     usual_length = 24  # longer rows are predicted in smaller batches
 
     @classmethod
-    @abstractmethod
     def learn(cls, config: Any, examples: Sequence[Example]) -> Self:
-        """From training examples only."""
+        """From training examples only. This and the next three suit an encoding that learns nothing."""
+        return cls()
 
     @classmethod
-    @abstractmethod
-    def load(cls, config: Any, folder: Path) -> Self: ...
+    def load(cls, config: Any, folder: Path) -> Self:
+        return cls()
 
     @classmethod
-    @abstractmethod
     def settings(cls, config: Any) -> Any:
         """All of the config that rows depend on, as JSON values: a change here invalidates the cache."""
+        return asdict(config)
 
-    @abstractmethod
-    def save(self, folder: Path) -> None: ...
+    def save(self, folder: Path) -> None:
+        return
 
     @abstractmethod
     def encode(self, inputs: Inputs, gold: Mapping[str, Any] | None = None) -> Row:

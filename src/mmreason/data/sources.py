@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -22,6 +23,20 @@ def local_path(source: str | Path) -> Path:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     return _unpack(path) if path.is_file() and path.name.lower().endswith(_ARCHIVES) else path
+
+
+def model_folder(source: str | Path) -> Path:
+    """Text of the form owner/name is a Hugging Face Hub id, unless a folder `owner` is here."""
+    path = Path(source).expanduser()
+    if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) or path.parent.exists():
+        return path
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(source, allow_patterns=["*.json", "*.safetensors", "*.txt"]))
+    except Exception as error:  # the client's errors share no narrower base
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"{source} is no folder, and the Hugging Face Hub didn't give it: {cause}") from None
 
 
 def files_in(folder: Path, *suffixes: str) -> list[Path]:

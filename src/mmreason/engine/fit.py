@@ -1,178 +1,168 @@
-"""`fit`: from data to a saved model, through every stage of a recipe."""
+"""`fit`: from data to saved models, through every stage of a recipe."""
 
+import logging
 import shlex
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from datetime import date
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
+from pytorch_lightning import Callback
+from pytorch_lightning.loggers import Logger
 
-from mmreason.config import Recipe, flatten, recipe_names, resolve_parts
-from mmreason.data.batches import TrainingBatches
-from mmreason.data.cache import digest_examples, encode_cached
-from mmreason.data.examples import Example
+from mmreason.config import Recipe, resolve_parts
 from mmreason.data.files import write_json
-from mmreason.data.sources import local_path
 from mmreason.engine.budget import plan
 from mmreason.engine.curves import plot_curves
+from mmreason.engine.extras import Extras, build_extras
+from mmreason.engine.joint import JointBatches, JointModule, joint_config, tie_backbones, validate_all
+from mmreason.engine.learner import Learner, Splits, read_training_data
 from mmreason.engine.machine import describe_machine, keep_freed_memory, peak_memory_gb, source_commit
-from mmreason.engine.model import Model, fingerprint, load
+from mmreason.engine.model import load
 from mmreason.engine.pretrained import load_pretrained
 from mmreason.engine.run import Run
-from mmreason.engine.scoring import read_splits
-from mmreason.engine.state import RunState, read_checkpoint
-from mmreason.engine.task import Task, make_task
+from mmreason.engine.scopes import Data, data_of, make_tasks
+from mmreason.engine.state import FREE_ON_RESUME, RunState, read_checkpoint
+from mmreason.engine.task import Task
 from mmreason.engine.trainer import build_trainer, run_stage
 from mmreason.errors import InputError
 from mmreason.progress import log
+from mmreason.schema import Config
 
-GENERATED_HOLDOUT = 200
-NAMED_SKIPS = 5
 GENERATED_NOTE = "No data was given, so this run uses generated examples. Its scores are no benchmark."
 
 
 def fit(
-    task: str,
-    data: str | Path | None = None,
+    task: str | Sequence[str],
+    data: Data = None,
     config: Recipe = None,
     overrides: Sequence[str] = (),
     out: str | Path | None = None,
     resume: bool = False,
-) -> Model:
-    """Trains a model into `out`, by default runs/<task>. Without `data`, it trains a small one on generated examples.
+    callbacks: Sequence[Callback] = (),
+    loggers: Sequence[Logger] = (),
+) -> Any:
+    """Trains a `Model` into `out`, by default runs/<task>. Without `data`, it is a small one, of generated examples.
 
+    A list of tasks trains them together, with `data` as a dict, and gives a dict of models.
     With `resume`, an unfinished run goes on, and a finished one is returned as it is.
     """
-    recipe = "demo" if data is None and config is None and "demo" in recipe_names(task) else config
-    learner = make_task(task, recipe, overrides)
-    resolve_parts(learner.config)
-    folder = Path("runs", task) if out is None else Path(out).expanduser()
-    build_trainer(learner.config, "train", folder)  # bad settings should fail before the slow part
-    plan(learner.config, 1)
-    checkpoint = folder / "checkpoint.ckpt"
-    finished = (folder / "metrics.json").exists()
-    if not resume and (finished or checkpoint.exists()):
-        advice = "a finished run; choose" if finished else "an unfinished run; go on with --resume, or choose"
-        raise InputError(f"{folder} holds {advice} another --out")
-    if (folder / "model").exists() and not checkpoint.exists() and not finished:
-        raise InputError(f"{folder} already holds a model; choose another --out")
+    names, overrides = ([items] if isinstance(items, str) else list(items) for items in (task, overrides))
+    paths = data_of(names, data)
+    tasks = make_tasks(names, config, overrides, generated=not paths)
+    for member in tasks:
+        resolve_parts(member.config)
+    settings = tasks[0].config if len(tasks) == 1 else joint_config(tasks)
+    folder = Path("runs", "+".join(names)) if out is None else Path(out).expanduser()
+    extras = build_extras(settings, callbacks, loggers)
+    is_first = build_trainer(settings, "train", folder, extras).is_global_zero  # bad settings should fail early
+    plan(settings, 1)
+    homes = {name: folder / name / "model" if len(names) > 1 else folder / "model" for name in names}
+    _refuse_to_overwrite(folder, list(homes.values()), resume)
+    if not is_first:
+        log.setLevel(logging.ERROR)
 
-    splits = None if data is None else _read(learner, data)
-    options = {"--task": task, "--data": data, "--config": config, "--out": folder}
-    flags = [word for flag, value in options.items() if isinstance(value, str | Path) for word in (flag, str(value))]
+    splits = [read_training_data(member, paths[member.name]) if paths else None for member in tasks]
+    sources = [f"{name}={path}" if len(names) > 1 else path for name, path in paths.items()]
+    options: dict[str, Sequence[Any]] = {"--task": names, "--data": sources, "--config": [config], "--out": [folder]}
+    given = [
+        (flag, str(value)) for flag, values in options.items() for value in values if isinstance(value, str | Path)
+    ]
+    command = shlex.join(["mmreason", "fit", *(word for pair in given for word in pair), *overrides])
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(folder / ".lock", timeout=0):
-            return _fit(learner, splits, folder, shlex.join(["mmreason", "fit", *flags, *overrides]))
+        with FileLock(folder / ".lock", timeout=0) if is_first else nullcontext():
+            device = _fit(list(zip(tasks, splits, strict=True)), settings, extras, folder, homes, command)
     except Timeout:
         raise InputError(f"another run is writing to {folder}") from None
+    models = {name: load(home, device=device) for name, home in homes.items()}
+    return models[task] if isinstance(task, str) else models
 
 
-def _read(task: Task, data: str | Path) -> dict[str, list[Example]]:
-    path = local_path(data)
-    train = task.read(path, "train")
-    if not train:
-        raise InputError(f"{data} has no training examples")
-    test_splits = task.test_splits if path.is_dir() else ()  # one file is all training data
-    return read_splits(task, path, ["holdout", *test_splits]) | {"train": train}
+def _refuse_to_overwrite(folder: Path, homes: list[Path], resume: bool) -> None:
+    begun, finished = (folder / "checkpoint.ckpt").exists(), (folder / "metrics.json").exists()
+    if not resume and (finished or begun):
+        advice = "a finished run; choose" if finished else "an unfinished run; go on with --resume, or choose"
+        raise InputError(f"{folder} holds {advice} another --out")
+    if not begun and not finished and (taken := next(filter(Path.exists, homes), None)):
+        raise InputError(f"{taken.parent} already holds a model; choose another --out")
 
 
-def _fit(task: Task, splits: dict[str, list[Example]] | None, folder: Path, command: str) -> Model:
-    started, config, generated = time.monotonic(), task.config, splits is None
-    commit = source_commit()
-    if splits is None:
+def _fit(
+    members: list[tuple[Task, Splits | None]],
+    config: Config,
+    extras: Extras,
+    folder: Path,
+    homes: Mapping[str, Path],
+    command: str,
+) -> str | None:
+    """Gives the device that it trained on."""
+    started, commit, checkpoint = time.monotonic(), source_commit(), folder / "checkpoint.ckpt"
+    if members[0][1] is None:
         log.info(GENERATED_NOTE)
-        splits = {"holdout": task.generate(GENERATED_HOLDOUT, "holdout")}
-        splits["train"] = task.generate(config.data.generated, f"train {config.seed}")
-    train, holdout = _without_held_out(task, splits), splits.get("holdout", [])
-    checkpoint = folder / "checkpoint.ckpt"
-    setup = dict(flatten(asdict(config))) | {"task": task.name, "the training data": digest_examples(train)}
+    learners = [Learner(*member) for member in members]
+    first, is_joint = learners[0], len(learners) > 1
+    scoped = {f"{each.task.name}.{key}": value for each in learners[1:] for key, value in each.setup.items()}
+    setup = first.setup | {key: v for key, v in scoped.items() if not key.partition(".")[2].startswith(FREE_ON_RESUME)}
+    setup["task"] = "+".join(homes)
     saved = read_checkpoint(checkpoint, setup) if checkpoint.exists() else None
     if (folder / "metrics.json").exists():
         log.info("%s is already finished.", folder)
-        return load(folder)
+        return None
 
-    encoded = encode_cached(task.encoding_class(), config, train)
-    _report_skipped(train, encoded.skipped)
-    train = [example for example in train if example.id not in encoded.skipped]
-    encoded.encoding.study(encoded.rows)
+    for learner in learners:
+        learner.build()
     keep_freed_memory()
-    torch.manual_seed(config.seed)
-    network = task.build_network(encoded.encoding)
-    module = task.build_module(network, encoded.encoding)
-    model = Model(task, encoded.encoding, network, [fingerprint(task, example) for example in train])
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    log.info(f"Training {parameters:,} parameters on {len(train):,} examples; {len(holdout):,} more are the holdout.")
-    notes = task.training_notes(train)
-    for note in notes:
-        log.info(note)
-
-    def validate() -> dict[str, float]:
-        scores = task.score(holdout, model.submissions(holdout))
-        return {metric: scores[metric] for metric in task.metrics}
-
+    tie_backbones(learners)
+    module = JointModule(learners, config) if is_joint else first.module
     state = RunState(**saved["mmreason"]) if saved else RunState(setup)
     if saved:
         module.load_state_dict(saved.pop("state_dict"))
         log.info("Resuming from step %d of the stage '%s'.", state.stages[state.stage]["steps"], state.stage)
     else:
-        load_pretrained(network)
+        load_pretrained(module.network)
     del saved
-    run = Run(state, config, checkpoint, started, validate if holdout else None)
-    for stage, budget in plan(config, len(train)).items():
-        trainer = build_trainer(config, stage, folder, run)
+    validate = partial(validate_all, learners) if is_joint else first.validate
+    run = Run(state, config, checkpoint, started, validate if any(each.holdout for each in learners) else None)
+    processes = build_trainer(config, "train", folder, extras).world_size
+    for stage, budget in plan(config, -(-len(first.train) // processes)).items():
+        trainer = build_trainer(config, stage, folder, extras, run)
         run.begin(stage, budget)
         if not run.record["finished"]:
             module.stage = stage
-            batches = TrainingBatches(encoded.rows, encoded.encoding, stage, config)
-            run_stage(trainer, module, batches, run, config.data.workers)
+            taking_part = [each for each in learners if getattr(each.config.stages().get(stage), "steps", 0)]
+            batches = {each.task.name: each.batches(stage) for each in taking_part}
+            run_stage(trainer, module, JointBatches(batches) if is_joint else batches[first.task.name], run)
 
-    if state.best_weights:
-        network.load_state_dict(state.best_weights)
-    shutil.rmtree(folder / "model", ignore_errors=True)  # left by this run, if it was stopped just here
-    model.save(folder / "model")
-    plot_curves(state, folder / "curves.png")
-    record = {
-        "task": task.name,
-        "command": command,
-        "commit": commit,
-        "date": date.today().isoformat(),
-        "seed": config.seed,
-        "data": {"generated": generated, "train": len(train), "holdout": len(holdout), "notes": notes},
-        "parameters": parameters,
-        "seconds": round(run.now(), 1),
-        "peak_memory_gb": peak_memory_gb(),
-        "hardware": describe_machine(trainer.strategy.root_device) | {"precision": trainer.precision},
-        **state.summary(),
-        "config": asdict(config),
-    }
-    write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
-    return load(folder, device=str(trainer.strategy.root_device))
-
-
-def _report_skipped(train: list[Example], skipped: dict[str, str]) -> None:
-    by_cause: dict[str, list[Example]] = {}
-    for example in train:
-        if example.id in skipped:
-            by_cause.setdefault(skipped[example.id], []).append(example)
-    for cause, examples in by_cause.items():
-        for example in examples[:NAMED_SKIPS]:
-            log.warning("skipped %s", example.describe(cause))
-        if len(examples) > NAMED_SKIPS:
-            log.warning(f"skipped {len(examples) - NAMED_SKIPS:,} more for the same cause")
-
-
-def _without_held_out(task: Task, splits: dict[str, list[Example]]) -> list[Example]:
-    held_out = {fingerprint(task, example) for name in splits.keys() - {"train"} for example in splits[name]}
-    repeats = {example.id: None for example in splits["train"] if fingerprint(task, example) in held_out}
-    if repeats:
-        log.info(
-            "Left out %d training examples that repeat held-out ones, such as %s.", len(repeats), next(iter(repeats))
-        )
-    if len(repeats) == len(splits["train"]):
-        raise InputError("every training example repeats a held-out one, so nothing is left to train on")
-    return [example for example in splits["train"] if example.id not in repeats]
+    if trainer.is_global_zero:
+        if state.best_weights:
+            module.network.load_state_dict(state.best_weights)
+        for learner, home in zip(learners, homes.values(), strict=True):
+            shutil.rmtree(home, ignore_errors=True)  # left by this run, if it was stopped just here
+            learner.model.save(home)
+        plot_curves(state, folder / "curves.png")
+        data, configs = zip(*((each.describe_data(), asdict(each.config)) for each in learners), strict=True)
+        machine = describe_machine(trainer.strategy.root_device)
+        record = {
+            "task": setup["task"],
+            "command": command,
+            "commit": commit,
+            "date": date.today().isoformat(),
+            "seed": config.seed,
+            "data": dict(zip(homes, data, strict=True)) if is_joint else data[0],
+            "parameters": sum(parameter.numel() for parameter in module.network.parameters()),
+            "seconds": round(run.now(), 1),
+            "peak_memory_gb": peak_memory_gb(),
+            "hardware": machine | {"precision": trainer.precision, "processes": processes},
+            **state.summary(),
+            "config": dict(zip(homes, configs, strict=True)) if is_joint else configs[0],
+        }
+        write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
+    trainer.strategy.barrier()
+    return str(trainer.strategy.root_device)

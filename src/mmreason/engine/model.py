@@ -17,7 +17,7 @@ from mmreason.config import resolve_parts
 from mmreason.data.batches import sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Row
 from mmreason.data.files import read_json, read_text, replacing, write_json
-from mmreason.data.sources import files_in, local_path
+from mmreason.data.sources import files_in, local_path, model_folder
 from mmreason.engine.report import Scores
 from mmreason.engine.scoring import read_gold, score_submissions
 from mmreason.engine.task import Prediction, Task, make_task
@@ -148,11 +148,13 @@ class Model:
 
 
 def load(folder: str | Path, overrides: Sequence[str] = (), device: str | None = None) -> Model:
-    """Opens a saved model, or the one in a run's folder. `overrides` may set `search.*` and `data.*`."""
-    folder = Path(folder).expanduser()
+    """Opens a saved model: its folder, its run's, or its Hub id. `overrides` may set `search.*` and `data.*`."""
+    folder = model_folder(folder)
     folder = folder / "model" if (folder / "model" / "config.json").is_file() else folder
     if not (folder / "config.json").is_file():
-        raise InputError(f"{folder} is not a saved model: it has no config.json")
+        several = sorted(str(file.parent) for file in folder.glob("*/model/config.json"))
+        advice = f"; choose from: {', '.join(several)}" if several else ""
+        raise InputError(f"{folder} is not a saved model: it has no config.json{advice}")
     header = read_json(folder / "config.json")
     if not isinstance(header, dict) or not {"format", "task", "config"} <= header.keys():
         raise InputError(f"{folder} is not an mmreason model: its config.json lacks the format, task or config")

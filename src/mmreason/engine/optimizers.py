@@ -21,6 +21,10 @@ def rate_factor(stage: Stage, progress: float) -> float:
 
 
 def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torch.optim.Optimizer:
+    return optimizer_over(parameter_groups(module, network, stage), stage)
+
+
+def parameter_groups(module: nn.Module, network: nn.Module, stage: Stage) -> list[dict[str, Any]]:
     """Over all of `module`, which holds `network`. Each group's `peak_lr` is what the schedule multiplies."""
     scales: dict[Tensor, float] = {}
     attributes = dict(network.named_children())
@@ -42,16 +46,24 @@ def build_optimizer(module: nn.Module, network: nn.Module, stage: Stage) -> torc
     grouped = defaultdict(list)
     for parameter in filter(lambda parameter: parameter.requires_grad, module.parameters()):
         grouped[scales.get(parameter, 1.0), stage.optimizer == "muon" and parameter in matrices].append(parameter)
-    groups = [
-        {"params": parameters, "peak_lr": stage.lr * scale, "orthogonal": orthogonal}
+    return [
+        {
+            "params": parameters,
+            "peak_lr": stage.lr * scale,
+            "weight_decay": stage.weight_decay,
+            "orthogonal": orthogonal,
+        }
         for (scale, orthogonal), parameters in grouped.items()
     ]
+
+
+def optimizer_over(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Optimizer:
     if stage.optimizer == "adadelta":
-        return torch.optim.Adadelta(groups, lr=stage.lr, rho=0.95, eps=1e-8, weight_decay=stage.weight_decay)
+        return torch.optim.Adadelta(groups, lr=stage.lr, rho=0.95, eps=1e-8)
     if stage.optimizer == "adamax":
-        return torch.optim.Adamax(groups, lr=stage.lr, weight_decay=stage.weight_decay)
+        return torch.optim.Adamax(groups, lr=stage.lr)
     optimizer_class = Muon if stage.optimizer == "muon" else torch.optim.AdamW
-    return optimizer_class(groups, lr=stage.lr, weight_decay=stage.weight_decay, foreach=True)
+    return optimizer_class(groups, lr=stage.lr, foreach=True)
 
 
 class Muon(torch.optim.AdamW):

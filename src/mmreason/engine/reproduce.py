@@ -29,13 +29,14 @@ def reproduce(
         raise InputError(f"seeds must be at least 1, not {seeds}")
     reader = make_task(task, config, overrides)
     folder = Path("runs", f"{task}-reproduce") if out is None else Path(out)
-    runs: dict[str, list[Scores]] = {}
-    for split, examples in read_splits(reader, local_path(data), reader.test_splits).items():
-        runs[split] = []
-        if reader.official_size(split) not in (None, len(examples)):
-            log.warning(
-                "%s has %d examples, but the official one has %s", split, len(examples), reader.official_size(split)
-            )
+    splits = read_splits(reader, local_path(data), reader.test_splits)
+    runs: dict[str, list[Scores]] = {split: [] for split in splits}
+    sizes = {split: len(examples) for split, examples in splits.items()}
+    if reader.official_size("train"):
+        sizes["train"] = sum(map(len, read_splits(reader, local_path(data), ["train", "holdout"]).values()))
+    for split, size in sizes.items():
+        if reader.official_size(split) not in (None, size):
+            log.warning("%s has %d examples, but the official one has %s", split, size, reader.official_size(split))
     for seed in range(reader.config.seed, reader.config.seed + seeds):
         run = folder / f"seed-{seed}"
         model = fit(task, data, config, [*overrides, f"seed={seed}"], run, resume=True)

@@ -3,16 +3,21 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import ProgressBar
 from torch import Tensor
 
 from mmreason.data.files import replacing
 from mmreason.engine.budget import Budget
 from mmreason.engine.optimizers import rate_factor
+from mmreason.engine.processes import share_buffers
 from mmreason.engine.state import RunState
 from mmreason.errors import InputError
 from mmreason.progress import log, progress_bar
@@ -43,7 +48,7 @@ class Run(Callback):
         fresh = {"began": self.now(), "steps": 0, "examples": 0, "seconds": 0.0, "finished": False}
         self.record = self.state.stages.setdefault(stage, fresh)
         self._losses: list[Tensor] = []
-        self._noted = self._progress(self.record["steps"])
+        self._examples = 0
 
     def _progress(self, step: float) -> float:
         # The last validation must fit in the time as well, and the first one shows how long it takes.
@@ -51,35 +56,47 @@ class Run(Callback):
         return self.budget.progress(step, self.now() + reserve, self.record["began"])
 
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self._noted = trainer.strategy.broadcast(self._progress(self.record["steps"]))
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         self._bar = progress_bar(self.state.stage, total=1.0, initial=self._noted, bar_format=layout, miniters=0)
         self._tick = self.now()
 
     def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, index: int) -> None:
-        factor = rate_factor(module.stages[module.stage], self._progress(trainer.global_step + 0.5))
+        # Every process has its own clock, so all that depends on the time is the first one's to decide.
+        progress = trainer.strategy.broadcast(self._progress(trainer.global_step + 0.5))
         for group in trainer.optimizers[0].param_groups:
-            group["lr"] = group["peak_lr"] * factor
+            group["lr"] = group["peak_lr"] * rate_factor(module.stages[module.stage], progress)
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int) -> None:
-        self._losses.append(outputs["loss"].detach() * trainer.accumulate_grad_batches)
-        self.record["examples"] += batch["size"]
+        self._losses.append(outputs["loss"].detach().float() * trainer.accumulate_grad_batches)
+        self._examples += batch["size"]
         if trainer.global_step == self.record["steps"]:
             return  # gradients are still accumulating
         self.record["steps"] = trainer.global_step
         self.record["seconds"] += self.now() - self._tick
-        progress = self._progress(trainer.global_step)
-        finished = self.record["finished"] = trainer.should_stop = progress >= 1 or trainer.should_stop
-        done = len(self.state.validations)
-        validating = module.stage == "train" and (finished or progress >= (done + 1) / self.config.validations)
-        saving = finished or self.now() - self._saved_at >= self.config.checkpoint_seconds
-        if validating or saving or progress - self._noted >= 1 / POINTS_PER_CURVE:
+        is_due = self.now() - self._saved_at >= self.config.checkpoint_seconds
+        progress, is_due = trainer.strategy.broadcast((self._progress(trainer.global_step), is_due))
+        trainer.should_stop = progress >= 1 or trainer.should_stop
+        is_next = progress >= (len(self.state.validations) + 1) / self.config.validations
+        validating = module.stage == "train" and (trainer.should_stop or is_next)
+        if validating or is_due or trainer.should_stop or progress - self._noted >= 1 / POINTS_PER_CURVE:
             self._note_loss(trainer, progress)
         self._bar.update(max(0.0, progress - self._bar.n))
         if validating and self.validate:
             self._validate(trainer, module, self.validate)
-        if saving:
+        self.record["finished"] = trainer.should_stop  # which a user's callback may just have set
+        if is_due or trainer.should_stop:
             self._save(trainer)
         self._tick = self.now()
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        if not self.record["finished"]:  # a user's callback stopped the stage after this one had its turn
+            if self._losses:
+                self._note_loss(trainer, self._noted)
+            if module.stage == "train" and self.validate:
+                self._validate(trainer, module, self.validate)
+            self.record["finished"] = True
+            self._save(trainer)
 
     def teardown(self, trainer: Trainer, module: Any, stage: str) -> None:
         self._bar.close()
@@ -89,7 +106,10 @@ class Run(Callback):
         checkpoint["mmreason"] = asdict(self.state)
 
     def _note_loss(self, trainer: Trainer, progress: float) -> None:
-        loss = float(sum(self._losses) / len(self._losses))
+        own = torch.stack([torch.stack(self._losses).mean(), self._losses[0].new_tensor(self._examples)])
+        total, examples = trainer.strategy.reduce(own, reduce_op="sum").tolist()
+        loss, self._examples = total / trainer.world_size, 0
+        self.record["examples"] += round(examples)
         if not math.isfinite(loss):
             raise InputError(f"the loss became {loss} by step {trainer.global_step}; try a lower {self.state.stage}.lr")
         self._losses, self._noted = [], progress
@@ -100,6 +120,8 @@ class Run(Callback):
 
     def _validate(self, trainer: Trainer, module: Any, validate: Callable[[], dict[str, float]]) -> None:
         began = self.now()
+        self._tell_callbacks(trainer, module, "on_validation_start", "on_validation_epoch_start")
+        share_buffers(module)
         scores = validate()
         result = {"step": trainer.global_step, "took": round(self.now() - began, 2), "scores": scores}
         self.state.validations.append(result)
@@ -109,13 +131,22 @@ class Run(Callback):
             self.state.best_weights = {k: v.detach().cpu().clone() for k, v in module.network.state_dict().items()}
         self._log(trainer, {f"holdout/{name}": value for name, value in scores.items()})
         log.info("step %d, holdout: %s", trainer.global_step, ", ".join(f"{k} {v:.1f}" for k, v in scores.items()))
+        self._tell_callbacks(trainer, module, "on_validation_epoch_end", "on_validation_end")
+
+    def _tell_callbacks(self, trainer: Any, module: Any, *hooks: str) -> None:
+        """Validation is prediction, not Lightning's loop, so Lightning doesn't tell them."""
+        for hook, callback in product(hooks, trainer.callbacks):
+            if not isinstance(callback, ProgressBar):  # it would ask for that loop's batches
+                getattr(callback, hook)(trainer, module)
 
     def _log(self, trainer: Trainer, values: dict[str, float]) -> None:
+        trainer.callback_metrics.update({name: torch.tensor(value) for name, value in values.items()})
         for logger in trainer.loggers:
             logger.log_metrics(values | {"seconds": self.now()}, trainer.global_step)
 
     def _save(self, trainer: Trainer) -> None:
-        with replacing(self.checkpoint) as draft:
+        # Every process must take part, and only the first one writes.
+        with replacing(self.checkpoint) if trainer.is_global_zero else nullcontext(self.checkpoint) as draft:
             trainer.save_checkpoint(draft, weights_only=False)
         for logger in trainer.loggers:
             logger.save()

@@ -10,7 +10,14 @@ from torch import Tensor
 
 from mmreason.errors import InputError
 
-_FREE_ON_RESUME = ("trainer.max_time", "trainer.accelerator", "trainer.devices", "data.workers", "checkpoint_seconds")
+FREE_ON_RESUME = (
+    "trainer.max_time",
+    "trainer.accelerator",
+    "trainer.devices",
+    "trainer.num_nodes",
+    "data.workers",
+    "checkpoint_seconds",
+)
 
 
 @dataclass
@@ -56,6 +63,6 @@ def read_checkpoint(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
     # A setting that only one side knows was added by another version, unless it is one of the trainer's.
     compared = {key for key in {*before, *setup} if key.startswith("trainer.") or (key in before and key in setup)}
     for key in sorted(compared):
-        if before.get(key) != setup.get(key) and not key.startswith(_FREE_ON_RESUME):
+        if before.get(key) != setup.get(key) and not key.startswith(FREE_ON_RESUME):
             raise InputError(f"cannot resume {path.parent}: {key} was {before.get(key)}, and is now {setup.get(key)}")
     return saved
