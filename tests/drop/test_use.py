@@ -40,7 +40,7 @@ def test_labels_are_every_derivation():
         return find_labels(passage, Text("Forté or Gould?"), answer, make_task("drop", recipe).config.model)
 
     three = labels(["3"], "number", "paper")
-    assert (three.count, three.spans.tolist()) == (3, [[0, 1, 2, 2]])
+    assert (three.tally, three.spans.tolist()) == (3, [[0, 1, 2, 2]])
     assert three.derivations.tolist() == [[Form.NEGATION, 3, -1, -1], [Form.DIFFERENCE, 5, 4, -1]]
     assert labels(["3 May 1990"], "date").spans.tolist() == [[0, 1, 1, 4]]
     assert labels(["the Forté", "gould"], "spans").spans.tolist() == [[0, 1, 7, 7], [0, 0, 0, 0], [1, 0, 2, 2]]

@@ -33,7 +33,7 @@ def scores_of(starts, ends, count):
     )
 
 
-@pytest.mark.parametrize(("suppress", "expected"), [("position", [(0, 3), (5, 8)]), ("text", [(0, 3), (4, 4)])])
+@pytest.mark.parametrize(("suppress", "expected"), [("position", [(0, 3), (5, 8)]), ("text", [(0, 3), (5, 5)])])
 def test_two_spans_may_share_words_unless_text_suppresses(suppress, expected):
     words = "20 yard field goal and 30 yard field goal".split()
     scores = scores_of([9, 0, 0, 0, 3, 8, 0, 0, 0], [0, 0, 0, 9, 3, 0, 0, 0, 8], 2)

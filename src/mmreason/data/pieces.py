@@ -92,7 +92,7 @@ class PieceTokenizer:
         return type(self), (self.tokenizer, self.architecture)  # the library's own copy forgets a setting
 
     def frame(self, *texts: np.ndarray) -> Framed:
-        ids, types, starts = [], [], []
+        ids, types, starts = [], list[int](), []
         for text, specials, kind in self._frames[len(texts)]:
             if text is not None:
                 starts.append(len(types))
@@ -104,8 +104,8 @@ class PieceTokenizer:
         """How many pieces of that many texts fit a window."""
         return min(window, self.positions) - sum(len(ids) for text, ids, _ in self._frames[texts] if text is None)
 
-    def _frame_of(self, *texts: str) -> list[tuple[int | None, list[int], int]]:
-        encoded = self.tokenizer.encode(*texts)
+    def _frame_of(self, first: str, second: str | None = None) -> list[tuple[int | None, list[int], int]]:
+        encoded = self.tokenizer.encode(first, second)
         tokens = zip(encoded.sequence_ids, encoded.type_ids, encoded.ids, strict=True)
         return [(text, [t[2] for t in run], kind) for (text, kind), run in groupby(tokens, lambda t: t[:2])]
 

@@ -46,8 +46,8 @@ def joint_config(tasks: Sequence[Task]) -> Config:
         if not task.config.train.steps:
             raise InputError(f"{task.name}.train.steps must be at least 1")
     stages["train"] = stages.pop("train")
-    shared = {item.name: getattr(first, item.name) for item in fields(Config)} | {"train": stages["train"]}
-    return JointConfig(**shared, joint_stages=stages)
+    shared = JointConfig(**{item.name: getattr(first, item.name) for item in fields(Config)})
+    return replace(shared, train=stages["train"], joint_stages=stages)
 
 
 def tie_backbones(learners: Sequence[Learner]) -> None:

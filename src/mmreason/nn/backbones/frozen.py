@@ -42,8 +42,8 @@ class TimmGrid(FeatureExtractor):
         if not timm.is_model(model) or ":" in model:  # a saved config must not reach a hub address
             raise ValueError(f"timm has no model '{model}'")
         self.architecture, self.size = {}, size
-        self.network: Any = timm.create_model(model, pretrained=False, num_classes=0)
-        self.width = self.network.num_features
+        network: Any = timm.create_model(model, pretrained=False, num_classes=0)
+        self.network, self.width = network, network.num_features
 
     def load_weights(self, source: str) -> None:
         import timm

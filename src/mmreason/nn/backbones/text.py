@@ -43,7 +43,8 @@ class TextEncoder(Pretrained):
         super().__init__(model)
         self.untied = () if model else ("network.embeddings.word_",)  # each task then learns its own pieces
         sizes = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": 4, "num_hidden_layers": 2}
-        config = AutoConfig.for_model(**architecture | ({} if model else sizes))
+        settings: dict[str, Any] = architecture if model else architecture | sizes
+        config = AutoConfig.for_model(**settings)
         if layers is not None:
             if layers < 1 or (model and layers > config.num_hidden_layers):
                 raise ValueError(f"layers must be from 1 to {config.num_hidden_layers}, not {layers}")

@@ -26,12 +26,12 @@ class TimmEncoder(nn.Module):
         self.mean, self.std = mean, std
         layout: dict[str, Any] = dict(arguments or {})
         try:
-            self.network: Any = timm.create_model(model, False, checkpoint_path=None, num_classes=0, **layout)
+            network: Any = timm.create_model(model, False, checkpoint_path=None, num_classes=0, **layout)
         except TypeError as error:
             raise ValueError(f"'{model}' doesn't take these arguments ({error}); set arguments=null") from None
-        settings = self.network.pretrained_cfg
+        self.network, settings = network, network.pretrained_cfg
         self.size = settings["input_size"][1:] if settings.get("fixed_input_size") else None
-        features = getattr(self.network, "head_hidden_size", None) or self.network.num_features
+        features = getattr(network, "head_hidden_size", None) or network.num_features
         self.project = nn.Sequential(nn.Linear(features, width), nn.ReLU(), nn.Linear(width, width))
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -117,8 +117,8 @@ class MultiSpanExtractor(nn.Module):
 
         places: dict[tuple[object, ...], list[Span]] = {}
         for span in sorted(spans, key=merit, reverse=True):
-            text = words(example, span.start, span.end) if words else range(span.start, span.end + 1)
-            places.setdefault(tuple(text), []).append(span)
+            reading = words(example, span.start, span.end) if words else range(span.start, span.end + 1)
+            places.setdefault(tuple(reading), []).append(span)
         places.pop((), None)
         best = {
             text: same[0]._replace(probability=sum(span.probability for span in same)) if self.paired else same[0]

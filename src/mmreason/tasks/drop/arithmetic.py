@@ -97,7 +97,7 @@ class Expressions:
         days, months = (np.array([getattr(q, unit) for q in self.quantities], float) for unit in ("day", "month"))
         later, earlier = np.nonzero((days[:, None] > days) & ~np.isnan(months[:, None] + months))
         rest = (sums <= hundred) & (values[first] > 0) & (values[second] > 0)
-        tables = [
+        tables: list[tuple[Form, np.ndarray, np.ndarray | int, np.ndarray]] = [
             (Form.COPY, numbers, -1, values[numbers]),
             (Form.NEGATION, shares, -1, hundred - values[shares]),
             (Form.DIFFERENCE, first, second, values[first] - values[second]),

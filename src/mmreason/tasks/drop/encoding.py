@@ -12,7 +12,7 @@ import torch
 from mmreason.data.batches import length_mask, pad
 from mmreason.data.examples import Batch, Encoding, Example, Inputs, Row
 from mmreason.data.memo import Memo
-from mmreason.data.pieces import PieceTokenizer, windows
+from mmreason.data.pieces import Framed, PieceTokenizer, windows
 from mmreason.errors import InputError
 from mmreason.tasks.drop.analysis import ATTRIBUTES, analyse
 from mmreason.tasks.drop.comparisons import vary_comparison
@@ -75,7 +75,7 @@ class DropEncoding(Encoding):
             "answer": answer["strings"],
             "spans": labels.spans.ravel(),
             "derivations": labels.derivations.ravel(),
-            "count": labels.count,
+            "count": labels.tally,
             "target": float(labels.target),
         }
 
@@ -144,7 +144,7 @@ class DropEncoding(Encoding):
 
     def _windows(self, passages: list[Tokenized], befores: Sequence[tuple[np.ndarray, ...]]) -> Batch:
         """Each passage in as many windows as it needs. `passage_pieces` indexes all windows' positions in a row."""
-        frames, firsts, places = [], [], []
+        frames, firsts, places = list[Framed](), [], []
         for passage, before in zip(passages, befores, strict=True):
             room = self.tokenizer.room(self.config.model.window, len(before) + 1) - sum(map(len, before))
             firsts.append(len(frames))

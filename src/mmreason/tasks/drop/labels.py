@@ -19,12 +19,12 @@ MAX_DERIVATIONS = 4096  # only a passage full of equal numbers has more
 class Labels(NamedTuple):
     spans: np.ndarray  # (places, 4): which string, whether in the passage, first word, last word
     derivations: np.ndarray  # (derivations, 4), as `Expressions.giving` has them
-    count: int  # or -1
+    tally: int  # the answer as a count, or -1
     target: float  # or NaN
 
     @property
     def exist(self) -> bool:
-        return bool(len(self.spans) or len(self.derivations) or self.count >= 0)
+        return bool(len(self.spans) or len(self.derivations) or self.tally >= 0)
 
 
 def allowed_forms(model: DropModel) -> list[Form]:

@@ -54,8 +54,8 @@ class Mtmsn(nn.Module):
             for layer in head.modules() if name != "text" else ():
                 if isinstance(layer, nn.Linear | nn.Embedding):
                     nn.init.normal_(layer.weight, std=0.02)
-                    if getattr(layer, "bias", None) is not None:
-                        nn.init.zeros_(layer.bias)
+                if isinstance(layer, nn.Linear) and layer.bias is not None:
+                    nn.init.zeros_(layer.bias)
 
     def forward(self, batch: Batch) -> Read:
         encoded = self.text(batch["ids"], batch["mask"], batch["types"])

@@ -95,7 +95,7 @@ class DropTask(Task):
                 continue
             types[answer["type"]] += 1
             ways.update(Form(form).name.lower().replace("_", " ") for form in set(labels.derivations[:, 0]))
-            ways.update({"span": len(labels.spans) > 0, "count": labels.count >= 0, "any": labels.exist})
+            ways.update({"span": len(labels.spans) > 0, "count": labels.tally >= 0, "any": labels.exist})
         return {
             "passages": len({example.inputs["passage"] for example in examples if not example.fault}),
             "answer types": dict(types.most_common()),

@@ -73,8 +73,9 @@ class GeometryNetwork(nn.Module):
 
     def search(self, batch: Batch, config: GeometrySearch) -> list[list[Hypothesis]]:
         grammar = program_grammar(self.symbols, batch["pointers"].shape[1]) if config.grammar else None
-        limits = {"beam": config.beam, "max_length": config.max_length}
-        return self.writer.search(*self.read(batch), end=END, constraint=grammar, **limits)
+        return self.writer.search(
+            *self.read(batch), end=END, constraint=grammar, beam=config.beam, max_length=config.max_length
+        )
 
     def embed(self, tokens: Tensor, context: Tensors) -> Tensor:
         return self.head.embed(tokens, context)

@@ -53,9 +53,7 @@ class Lorra(nn.Module):
         scorer = nn.Sequential(nn.Linear(lstm, lstm // 2), nn.ReLU(), nn.Linear(lstm // 2, 2, bias=False))
         self.pooling = AttentionPooling(lstm, scorer) if options.question and has_summary else None
         self.question = normalized_relu(2 * lstm, joint) if has_summary else None
-        self.fc7 = (
-            nn.Sequential(nn.Linear(*[features["regions"]] * 2), nn.ReLU()) if "regions" in features else nn.Identity()
-        )
+        self.fc7 = _passing_on(features["regions"]) if "regions" in features else nn.Identity()
         self.ban_items = "regions" if "regions" in features else "grid"
         self.ban = BilinearAttention(features[self.ban_items], lstm, options.glimpses) if is_ban else None
         self.attentions = nn.ModuleDict(
@@ -117,3 +115,11 @@ class Lorra(nn.Module):
             vectors = self.subwords(batch["subwords"], batch["subword_offsets"]).unflatten(0, mask.shape)
         order = torch.eye(mask.shape[1], self.slots, device=mask.device).expand(len(mask), -1, -1)
         return self.ocr_attention(vectors, mask, question, torch.cat([vectors, order], -1))
+
+
+def _passing_on(width: int) -> nn.Module:
+    """The detector's own fc7 is published only as a pickle, so this one starts as the identity."""
+    layer = nn.Linear(width, width)
+    nn.init.eye_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return nn.Sequential(layer, nn.ReLU())

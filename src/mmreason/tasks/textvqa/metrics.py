@@ -42,9 +42,9 @@ CONTRACTIONS = {
 } | {"somebody'd": "somebodyd"}
 
 
-def simplify(text: str) -> str:
+def simplify(answer: str) -> str:
     """The metric's first step, which is all that LoRRA does to its targets."""
-    return text.lower().replace(",", "").replace("?", "").replace("'s", " 's").strip()
+    return answer.lower().replace(",", "").replace("?", "").replace("'s", " 's").strip()
 
 
 @lru_cache(2**17)

@@ -1,7 +1,7 @@
 """The default network: a text encoder reads the question with the OCR tokens, and picks an answer or a run of them."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -45,7 +45,7 @@ class RunsNetwork(nn.Module):
             nn.GELU(),
             nn.LayerNorm(hidden),
         )
-        self.encoder = config.encoder and registry.build("encoder", config.encoder, hidden, TOKEN_PAIR_FEATURES)
+        self.encoder: Any = config.encoder and registry.build("encoder", config.encoder, hidden, TOKEN_PAIR_FEATURES)
         if getattr(self.encoder, "stride", 1) > 1:
             raise InputError("TextVQA points at tokens, so it can't use an encoder that pools them")
         self.reread = nn.Linear(self.encoder.width, hidden) if self.encoder else None

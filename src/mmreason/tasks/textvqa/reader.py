@@ -45,8 +45,8 @@ def read_questions(files: list[Path], root: Path, data: TextVqaData) -> list[Exa
         if name in examples:
             raise InputError(f"{file} has the question_id {name} twice")
         try:
-            inputs = {"question": text_field(record, "question", MAX_QUESTION_CHARACTERS)}
-            picture = inputs["image_id"] = str(record.get("image_id") or record.get("image") or f"question {name}")
+            inputs: dict[str, Any] = {"question": text_field(record, "question", MAX_QUESTION_CHARACTERS)}
+            picture = inputs["image_id"] = str(record.get("image_id", record.get("image", f"question {name}")))
             named = file.parent / record["image"] if isinstance(record.get("image"), str | Path) else None
             found = {
                 "image": named if named and named.is_file() else pictures.get(picture),
