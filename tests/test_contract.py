@@ -24,7 +24,7 @@ def shrink(config):
     for field in fields(config.model):
         value = getattr(config.model, field.name)
         if isinstance(value, dict):
-            value.update({key: min(value[key], size) for key, size in SMALL.items() if key in value})
+            value.update({key: min(value[key], size) for key, size in SMALL.items() if value.get(key)})
             value.update({key: 0.0 for key in value if "dropout" in key})
             if value["name"] == "transformers":
                 value.update(model=None, layers=1, width=32, frozen_layers=0)
@@ -46,7 +46,7 @@ def shrink(config):
 def is_learnable(example, encoding):
     """An ablation can't give every answer."""
     model = encoding.config.model
-    if hasattr(model, "spans") and len(example.gold["answers"][0]["strings"]) > 1:
+    if hasattr(model, "mtmsn") and len(example.gold["answers"][0]["strings"]) > 1:
         return False
     if getattr(model, "answers", None) == 0 and example.gold["answers"][0].upper() not in example.inputs["ocr_tokens"]:
         return False

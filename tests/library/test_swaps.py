@@ -65,8 +65,7 @@ def test_geometrys_posterior_search_scores_equal_teacher_forcing():
     examples = task.generate(6, "posterior")
     encoding = task.encoding_class().learn(task.config, examples)
     network = task.build_network(encoding).eval()
-    network.head.symbols.data[END] *= 0  # an untrained model must be able to stop
-    task.config.search.grammar, task.config.search.beam = False, 200
+    task.config.search.grammar, task.config.search.beam, task.config.search.max_length = False, 5000, 3
     batch = encoding.collate([encoding.encode(example.inputs) for example in examples[:2]])
     found = network.search(batch, task.config.search)[0]
     for hypothesis in found[:: len(found) // 4]:
