@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -76,10 +77,21 @@ def test_torchrun_with_two_stages_a_time_limit_and_an_uneven_holdout(geometry_fo
 
 
 def test_two_slurm_nodes_train_two_tasks(tmp_path):
-    slurm = {"SLURM_NTASKS": "2", "SLURM_JOB_NAME": "fit", "SLURM_JOB_ID": "1", "SLURM_LOCALID": "0"}
+    slurm = {
+        "SLURM_NTASKS": "2",
+        "SLURM_NTASKS_PER_NODE": "1",
+        "SLURM_JOB_NAME": "fit",
+        "SLURM_JOB_ID": "1",
+        "SLURM_LOCALID": "0",
+    }
     slurm |= {"SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": free_port(), "MMREASON_CACHE": str(tmp_path / "cache")}
     fit = ["-m", "mmreason", "fit", "--task", "drop", "--task", "textvqa", "--out", tmp_path / "run", *BRIEF]
     nodes = [start(*fit, "trainer.num_nodes=2", **slurm, SLURM_PROCID=rank, SLURM_NODEID=rank) for rank in "01"]
+    assert [output_of(node).count("Holdout") for node in nodes] == [1, 0]
+    shutil.rmtree(tmp_path / "run" / "drop")  # as if it was stopped while saving
+    (tmp_path / "run" / "metrics.json").unlink()
+    fit += ["trainer.num_nodes=2", "--resume"]
+    nodes = [start(*fit, **slurm, SLURM_PROCID=rank, SLURM_NODEID=rank) for rank in "01"]
     assert [output_of(node).count("Holdout") for node in nodes] == [1, 0]
     assert record(tmp_path / "run")["hardware"]["processes"] == 2
     assert len([entry for entry in (tmp_path / "cache" / "encoded").iterdir() if entry.is_dir()]) == 2

@@ -30,7 +30,7 @@ from mmreason.engine.run import Run
 from mmreason.engine.scopes import Data, data_of, make_tasks
 from mmreason.engine.state import FREE_ON_RESUME, RunState, read_checkpoint
 from mmreason.engine.task import Task
-from mmreason.engine.trainer import build_trainer, run_stage
+from mmreason.engine.trainer import build_trainer, run_stage, wait_for_the_others
 from mmreason.errors import InputError
 from mmreason.progress import log
 from mmreason.schema import Config
@@ -164,5 +164,5 @@ def _fit(
             "config": dict(zip(homes, configs, strict=True)) if is_joint else configs[0],
         }
         write_json(folder / "metrics.json", record)  # last, because it marks the run as finished
-    trainer.strategy.barrier()
+    wait_for_the_others(trainer)
     return str(trainer.strategy.root_device)

@@ -56,9 +56,20 @@ def build_trainer(config: Config, stage: str, out: Path, extras: Extras, run: Ru
     }
     try:
         with _quiet_lightning():
-            return Trainer(**settings)
-    except (MisconfigurationException, TypeError, ValueError) as error:
+            trainer = Trainer(**settings)
+        if cluster := getattr(trainer.strategy, "cluster_environment", None):
+            cluster.validate_settings(trainer.num_devices, trainer.num_nodes)
+    except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"trainer: {error}") from None
+    return trainer
+
+
+def wait_for_the_others(trainer: Trainer) -> None:
+    cluster = getattr(trainer.strategy, "cluster_environment", None)
+    if cluster and cluster.creates_processes_externally:
+        with _quiet_lightning():
+            trainer.strategy.setup_environment()  # a run that was resumed after its last step hasn't met them yet
+    trainer.strategy.barrier()
 
 
 def run_stage(trainer: Trainer, module: TaskModule, batches: Dataset[Batch], run: Run) -> None:
