@@ -31,7 +31,7 @@ def start(*command, **variables):
 
 def output_of(process):
     try:
-        out = process.communicate(timeout=300)[0]
+        out = process.communicate(timeout=180)[0]
     finally:
         process.kill()
     assert process.returncode == 0

@@ -140,6 +140,7 @@ def _fit(
             batches = {each.task.name: each.batches(stage) for each in taking_part}
             run_stage(trainer, module, JointBatches(batches) if is_joint else batches[first.task.name], run)
 
+    wait_for_the_others(trainer)  # or a slow one could find the run finished, and leave
     if trainer.is_global_zero:
         if state.best_weights:
             module.network.load_state_dict(state.best_weights)
