@@ -2,7 +2,7 @@
 #   mmreason fit --task drop --task textvqa --config one-text-encoder --data drop=PATH --data textvqa=PATH
 model:
   text: {model: sentence-transformers/all-MiniLM-L6-v2, layers: 4, frozen_layers: 2}
-train: {steps: 1600}
+train: {steps: 1400}
 drop:
   weight: 1
   train: {lr_scales: {text: 0.05}}  # the first task's rate holds for what is tied

@@ -1,5 +1,7 @@
 """LoRRA's answer space: a fixed vocabulary, followed by slots that each mean "copy this input"."""
 
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -18,6 +20,9 @@ class CopyHead(nn.Module):
         super().__init__()
         self.answers, self.slot_width = answers, slot_width
         self.output = nn.Linear(width, answers + (slot_width or slots))
+        if not slot_width:
+            # From even odds, the first steps of cross-entropy would saturate every layer below just to say no.
+            nn.init.constant_(self.output.bias, -math.log(answers + slots))
 
     def forward(self, features: Tensor, slot_mask: Tensor, slot_states: Tensor | None = None) -> Tensor:
         """Logits (B, answers + S), from (B, width) features, a (B, S) mask and (B, S, slot_width) states."""

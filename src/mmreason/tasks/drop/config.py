@@ -50,7 +50,7 @@ class DropModel:
 @dataclass
 class Augmentation:
     comparisons: float = setting(0.5, low=0, high=1)  # the chance to swap a question's two options, and to reverse it
-    generated: int = setting(0, low=0)  # questions on one generated passage that join each batch
+    generated: int = setting(12, low=0)  # questions on one generated passage that join each batch
 
 
 @dataclass
@@ -62,7 +62,7 @@ class DropSearch:
 class DropConfig(Config):
     train: Stage = field(
         default_factory=lambda: Stage(
-            steps=2400,
+            steps=1400,
             batch_size=32,
             bucket=32,
             together=16,
@@ -74,5 +74,6 @@ class DropConfig(Config):
         )
     )
     search: DropSearch = field(default_factory=DropSearch)  # type: ignore[assignment]
+    validations: int = setting(3, low=1)
     model: DropModel = field(default_factory=DropModel)
     augment: Augmentation = field(default_factory=Augmentation)
