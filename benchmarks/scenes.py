@@ -9,12 +9,12 @@ from pathlib import Path
 
 import mmreason
 
-# The paper's network is narrowed, and looks through a small ResNet alone, so that it trains in minutes on a CPU.
-SMALL_LORRA = ["model.grid.model=resnet18", "model.grid.size=128", "model.regions=null", "train.batch_size=64"]
+# Both networks are cut down, so that they train in minutes on a CPU.
+SMALL_LORRA = ["model.grid.model=resnet18", "model.regions=null", "train.batch_size=64"]
 SMALL_LORRA += ["model.lorra.joint_width=400", "model.lorra.lstm_width=128", "model.lorra.word_width=64"]
 RECIPES = {
-    "default": ["train.steps=150", "train.batch_size=32", "model.grid.size=128"],
-    "paper": ["train.steps=1000", *SMALL_LORRA],
+    "default": ["data.generated=12000", "train.steps=700", "train.batch_size=32", "model.text.layers=1"],
+    "paper": ["data.generated=24000", "train.steps=2000", *SMALL_LORRA],
 }
 
 
@@ -23,7 +23,7 @@ def main() -> None:
     for recipe, settings in RECIPES.items():
         for pictures in ("true", "false"):
             with tempfile.TemporaryDirectory() as out:
-                overrides = [*settings, "data.generated=6000", "validations=1", f"model.pictures={pictures}"]
+                overrides = [*settings, "model.grid.size=96", "validations=1", f"model.pictures={pictures}"]
                 model = mmreason.fit("textvqa", config=recipe, overrides=overrides, out=out)
                 seconds.append(json.loads(Path(out, "metrics.json").read_text())["seconds"])
             scenes = model.task.generate(1200, "test")

@@ -63,6 +63,8 @@ class Lorra(nn.Module):
         vector = encoding.vector_width or words
         learns_vectors = reads and not encoding.vector_width
         self.subwords = nn.EmbeddingBag(options.subword_buckets, vector) if learns_vectors else None
+        if self.subwords is not None:
+            nn.init.normal_(self.subwords.weight, std=0.1)  # so that a rare subword adds little noise
         self.ocr_attention = QuestionGuidedAttention(vector, 2 * lstm, joint, sigmoid=True) if reads else None
         self.ocr = normalized_relu(vector + self.slots, joint) if reads else None
         fused = lstm * is_ban + joint * (bool(self.attentions) + reads) or joint
