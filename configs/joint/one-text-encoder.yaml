@@ -5,7 +5,6 @@ model:
 train: {steps: 1400}
 drop:
   weight: 1
-  train: {lr_scales: {text: 0.05}}  # the first task's rate holds for what is tied
 textvqa:
   weight: 1
   train: {batch_size: 32}
