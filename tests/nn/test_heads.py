@@ -126,3 +126,9 @@ def test_a_text_encoder_gives_the_librarys_states(encoder_folder):
         [layer[mask] for layer in found.layers], [layer[mask] for layer in expected.hidden_states]
     )
     torch.testing.assert_close(found.summary, expected.get("pooler_output", expected.last_hidden_state[:, 0]))
+
+
+def test_a_saved_architecture_cannot_name_code_to_fetch():
+    architecture = {"model_type": "bert", "vocab_size": 9, "attn_implementation": "someone/kernel", "auto_map": {}}
+    config = TextEncoder(architecture).network.config
+    assert config._attn_implementation == "sdpa" and not hasattr(config, "auto_map")

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 import mmreason
 from mmreason.engine.task import make_task
 from mmreason.tasks.textvqa.explain import TextVqaPrediction
+from mmreason.tasks.textvqa.ocr import whole_words
 
 SMALL_LORRA = [f"model.lorra.{name}=8" for name in ("word_width", "lstm_width", "joint_width")]
 SMALL_GRID = ["model.grid.model=test_resnet", "model.grid.size=64", "model.grid.pretrained=false"]
@@ -189,3 +190,18 @@ def test_explain_draws_the_copied_words_and_keeps_text_as_text():
     assert [prediction.draw().getpixel(at) for at in [(20, 20), (100, 60)]] == [(25, 167, 255), (255, 31, 31)]
     page = prediction._repr_html_()
     assert "<mark>&lt;b&gt;</mark>" in page and "<script>" not in page and "copied from" in page
+
+
+def test_characters_of_a_mixed_line_join_into_words():
+    line = "香港2926 72"
+    pieces = [(character, 1.0, [[i, 0]]) for i, character in enumerate(line) if character != " "]
+    assert [(word, len(corners)) for word, corners in whole_words(line, pieces)] == [
+        ("香港", 2),
+        ("2926", 4),
+        ("72", 2),
+    ]
+
+
+def test_predicting_a_folder_passes_over_its_ocr_files(cli, vqa_run, vqa_folder):
+    status, out, _ = cli("predict", "--model", vqa_run, vqa_folder, "--json")
+    assert (status, len(out.splitlines())) == (0, 160 + 24)

@@ -17,7 +17,7 @@ from mmreason.config import resolve_parts
 from mmreason.data.batches import sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Row
 from mmreason.data.files import read_json, read_text, replacing, write_json
-from mmreason.data.sources import files_in, local_path, model_folder
+from mmreason.data.sources import local_path, model_folder
 from mmreason.engine.report import Scores
 from mmreason.engine.scoring import read_gold, score_submissions
 from mmreason.engine.task import Prediction, Task, make_task
@@ -114,7 +114,7 @@ class Model:
                 yield Example(name, {}, fault=str(error))
         elif isinstance(source, str | Path):
             path = local_path(source)
-            if not (files := files_in(path, *self.task.suffixes) if path.is_dir() else [path]):
+            if not (files := self.task.input_files(path) if path.is_dir() else [path]):
                 raise InputError(f"{path} has no {' or '.join(self.task.suffixes)} files")
             for file in files:
                 try:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 from mmreason import registry
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
 from mmreason.data.files import read_json, write_json
+from mmreason.data.sources import files_in
 from mmreason.errors import InputError
 from mmreason.schema import Config
 
@@ -84,6 +85,10 @@ class Task(ABC):
     @abstractmethod
     def read_file(self, path: Path) -> list[Example]:
         """One file in the official format, with or without gold fields."""
+
+    def input_files(self, folder: Path) -> list[Path]:
+        """What `predict` reads of a folder."""
+        return files_in(folder, *self.suffixes)
 
     @abstractmethod
     def typed_inputs(self, **fields: Any) -> Inputs:

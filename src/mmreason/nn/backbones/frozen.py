@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from mmreason.nn.pretrained import Pretrained
+from mmreason.nn.pretrained import Pretrained, hugging_face_config
 from mmreason.nn.sequences import check_sizes
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -72,7 +72,7 @@ class DetectorRegions(FeatureExtractor):
         if architecture is None:
             config = AutoConfig.from_pretrained(model, trust_remote_code=False)
         else:
-            config = AutoConfig.for_model(**architecture)
+            config = hugging_face_config(architecture)
         if not hasattr(config, "num_queries"):
             raise ValueError(f"'{model}' is no detector with object queries")
         self.architecture, self.size, self.width = config.to_dict() | {"_name_or_path": ""}, size, config.d_model

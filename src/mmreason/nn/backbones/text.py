@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmreason.nn.dropout import Dropout
-from mmreason.nn.pretrained import Pretrained
+from mmreason.nn.pretrained import Pretrained, hugging_face_config
 
 POSITIONS_PER_PASS = 100
 
@@ -38,13 +38,12 @@ class TextEncoder(Pretrained):
         frozen_words: bool = True,
         frozen_layers: int = 0,
     ) -> None:
-        from transformers import AutoConfig, AutoModel  # takes seconds, which other tasks shouldn't pay
+        from transformers import AutoModel  # takes seconds, which other tasks shouldn't pay
 
         super().__init__(model)
         self.untied = () if model else ("network.embeddings.word_",)  # each task then learns its own pieces
         sizes = {"hidden_size": width, "intermediate_size": 2 * width, "num_attention_heads": 4, "num_hidden_layers": 2}
-        settings: dict[str, Any] = architecture if model else architecture | sizes
-        config = AutoConfig.for_model(**settings)
+        config = hugging_face_config(architecture if model else architecture | sizes)
         if layers is not None:
             if layers < 1 or (model and layers > config.num_hidden_layers):
                 raise ValueError(f"layers must be from 1 to {config.num_hidden_layers}, not {layers}")

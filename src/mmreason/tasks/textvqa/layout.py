@@ -19,7 +19,7 @@ def question_files(folder: Path, split: str) -> list[Path]:
     files = [
         file
         for file in files_in(folder, *RECORD_SUFFIXES)
-        if SPLIT_NAMES[split] & (words := _words(file.relative_to(folder))) and not words & _NOT_QUESTIONS
+        if SPLIT_NAMES[split] & _words(file.relative_to(folder)) and holds_questions(file.relative_to(folder))
     ]
     whole = [file for file in files if file.suffix.lower() in (".json", ".jsonl")]
     whole = [file for file in whole if _words(Path(file.name)) & {"textvqa", "questions"}] or whole
@@ -28,6 +28,10 @@ def question_files(folder: Path, split: str) -> list[Path]:
     if len(whole) > 1:
         raise InputError(f"both {whole[0]} and {whole[1]} could be the split '{split}'; pass one file or its folder")
     return whole or files
+
+
+def holds_questions(name: Path) -> bool:
+    return _NOT_QUESTIONS.isdisjoint(_words(name))
 
 
 def annotation_file(questions: Path, root: Path) -> Path | None:
@@ -62,6 +66,12 @@ def by_picture_id(files: Iterable[Path]) -> dict[str, Path]:
 
 def pictures_near(questions: Path, root: Path) -> dict[str, Path]:
     return by_picture_id(_near(questions, root, *PICTURE_SUFFIXES))
+
+
+def region_files(folder: Path) -> dict[str, Path]:
+    if not (files := files_in(folder, ".npy")):
+        raise InputError(f"data.regions is {folder}, but that is no folder with .npy files")
+    return by_picture_id(files)
 
 
 def _near(questions: Path, root: Path, *suffixes: str) -> list[Path]:

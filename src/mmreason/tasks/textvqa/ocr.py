@@ -1,7 +1,7 @@
 """A picture's tokens and their boxes: from OCR files in Rosetta's layout, or from an engine."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,15 +35,29 @@ class RapidOcr:
         side = max(picture.size)
         padded = ImageOps.expand(picture, (0, 0, *(max(0, side // 4 - n, 32 - n) for n in picture.size)), "white")
         result: Any = self._engine(padded, return_word_box=True)
-        tokens, boxes = [], []
-        for line in getattr(result, "word_results", None) or [] if getattr(result, "txts", None) else []:
-            for word, _, corners in line:
-                if word.strip() and corners is not None:
-                    (left, right), (top, bottom) = ((min(axis), max(axis)) for axis in zip(*corners, strict=True))
-                    tokens.append(word.strip())
-                    extents = (left, top, right - left, bottom - top)
-                    boxes.append([round(float(v) / n, 4) for v, n in zip(extents, picture.size * 2, strict=True)])
-        return tokens, boxes
+        lines = zip(result.txts, result.word_results, strict=True) if getattr(result, "txts", None) else ()
+        words = [word for text, pieces in lines for word in whole_words(text, pieces)]
+        boxes = []
+        for _, corners in words:
+            (left, right), (top, bottom) = ((min(axis), max(axis)) for axis in zip(*corners, strict=True))
+            extents = (left, top, right - left, bottom - top)
+            boxes.append([round(float(extent) / n, 4) for extent, n in zip(extents, picture.size * 2, strict=True)])
+        return [word for word, _ in words], boxes
+
+
+def whole_words(line: str, pieces: Iterable[tuple[str, float, Any]]) -> list[tuple[str, list[Any]]]:
+    """Each word with its corners. RapidOCR cuts a line into single characters if any of them is Chinese."""
+    words: list[tuple[str, list[Any]]] = []
+    end = -1
+    for piece, _, corners in pieces:
+        if (piece := piece.strip()) and corners is not None:
+            start = line.find(piece, max(end, 0))
+            if words and start == end and piece.isascii() == words[-1][0].isascii():
+                words[-1] = words[-1][0] + piece, [*words[-1][1], *corners]
+            else:
+                words.append((piece, list(corners)))
+            end = start + len(piece) if start >= 0 else end
+    return words
 
 
 def read_ocr_file(path: Path) -> dict[str, Any]:

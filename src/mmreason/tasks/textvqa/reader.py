@@ -10,7 +10,6 @@ from typing import Any
 from mmreason.data.examples import Example, part_of_train
 from mmreason.data.files import cache_entry, replacing, write_json
 from mmreason.data.records import read_records, text_field, whole_characters
-from mmreason.data.sources import files_in, local_path
 from mmreason.errors import InputError, unknown
 from mmreason.progress import log
 from mmreason.tasks.textvqa import layout
@@ -38,7 +37,7 @@ def read_questions(files: list[Path], root: Path, data: TextVqaData) -> list[Exa
     records = [(file, record) for file in files for record in _records(file, root)]
     ocr = {file: read_ocr_file(file) for file in layout.ocr_files(files[0], root, data.ocr)}
     pictures = layout.pictures_near(files[0], root)
-    regions = layout.by_picture_id(files_in(local_path(data.regions), ".npy")) if data.regions else {}
+    regions = layout.region_files(Path(data.regions).expanduser()) if data.regions else {}
     examples: dict[str, Example] = {}
     for number, (file, record) in enumerate(records):
         name = str(record.get("question_id", number) if isinstance(record, Mapping) else number)

@@ -15,7 +15,7 @@ from mmreason.errors import InputError, unknown
 from mmreason.tasks.textvqa.bounds import heuristics
 from mmreason.tasks.textvqa.config import TextVqaConfig
 from mmreason.tasks.textvqa.explain import TextVqaPrediction
-from mmreason.tasks.textvqa.layout import PICTURE_SUFFIXES
+from mmreason.tasks.textvqa.layout import PICTURE_SUFFIXES, holds_questions
 from mmreason.tasks.textvqa.metrics import METRICS, OFFICIAL_SIZES, PUBLISHED_VAL, score_answers
 from mmreason.tasks.textvqa.needs import count_inputs, needs_of
 from mmreason.tasks.textvqa.ocr import ocr_inputs
@@ -46,6 +46,9 @@ class TextVqaTask(Task):
         if path.suffix.lower() in PICTURE_SUFFIXES:
             raise InputError(f"{path} is a picture; give it as --image, with a --question")
         return read_questions([path], path, self.config.data)
+
+    def input_files(self, folder: Path) -> list[Path]:
+        return [file for file in super().input_files(folder) if holds_questions(file.relative_to(folder))]
 
     def typed_inputs(self, **fields: Any) -> Inputs:
         from mmreason.data.images import given_picture
