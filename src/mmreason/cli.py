@@ -6,12 +6,13 @@ import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import mmreason
 from mmreason import registry
-from mmreason.errors import InputError
+from mmreason.errors import InputError, explain
 
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--task": {"action": "append", "help": "a task that `mmreason list` shows; fit and config take several"},
@@ -45,10 +46,10 @@ def _fit(args: argparse.Namespace) -> None:
         return
     record = read_json(out / "metrics.json")
     scores = ", ".join(f"{name} {value:.1f}" for name, value in record["holdout"].items()) or "none was held out"
-    print(f"Holdout{'' if args.data else ' (generated examples, no benchmark)'}: {scores}")
+    _say(f"Holdout{'' if args.data else ' (generated examples, no benchmark)'}: {scores}")
     homes = [out / "model"] if len(args.task) == 1 else [out / name / "model" for name in args.task]
     subject = "model is" if len(homes) == 1 else "models are"
-    print(f"Trained in {record['seconds']:.0f} s. The {subject} in {', '.join(map(str, homes))}")
+    _say(f"Trained in {record['seconds']:.0f} s. The {subject} in {', '.join(map(str, homes))}")
 
 
 def _is_first_process() -> bool:
@@ -59,11 +60,11 @@ def _is_first_process() -> bool:
 
 def _evaluate(args: argparse.Namespace) -> None:
     scores = mmreason.load(args.model, args.overrides).evaluate(args.data, args.split, args.predictions)
-    print(json.dumps(scores) if args.json else scores)
+    _say(json.dumps(scores) if args.json else scores)
 
 
 def _predict(args: argparse.Namespace) -> int:
-    from mmreason.data.files import write_text
+    from mmreason.data.files import replacing
 
     given = {field.removeprefix("field_"): value for field, value in vars(args).items() if field.startswith("field_")}
     typed = {field: value for field, value in given.items() if value is not None}
@@ -73,36 +74,39 @@ def _predict(args: argparse.Namespace) -> int:
     if args.explain and not args.explain.lower().endswith((".html", ".htm")):  # it may be an input, meant for INPUT
         raise InputError(f"--explain writes an HTML page, so its file must end in .html, unlike {args.explain}")
     model = mmreason.load(args.model, [item for item in args.inputs if _OVERRIDE.match(item)])
-    drawings, status = [], 0
-    for prediction in model.stream([*sources, {"id": "input", **typed}] if typed else sources):
-        if prediction.error:
-            status = _complain(prediction.error)
-        if args.json or not prediction.error:
-            print(json.dumps(prediction.to_dict()) if args.json else prediction)
+    status = 0
+    with ExitStack() as files:
         if args.explain:
-            drawings.append(prediction._repr_html_())
-    if args.explain:
-        write_text(Path(args.explain), _PAGE + "\n<hr>\n".join(drawings))
+            draft = files.enter_context(replacing(Path(args.explain).expanduser()))
+            page = files.enter_context(draft.open("w", encoding="utf-8", errors="backslashreplace"))
+            page.write(_PAGE)
+        for prediction in model.stream([*sources, {"id": "input", **typed}] if typed else sources):
+            if prediction.error:
+                status = _complain(prediction.error)
+            if args.json or not prediction.error:
+                _say(json.dumps(prediction.to_dict()) if args.json else prediction)
+            if args.explain:
+                page.write(f"{prediction._repr_html_()}\n<hr>\n")
     return status
 
 
 def _score(args: argparse.Namespace) -> None:
     scores = mmreason.score(args.task, args.gold, args.predictions, args.split, args.overrides)
-    print(json.dumps(scores) if args.json else scores)
+    _say(json.dumps(scores) if args.json else scores)
 
 
 def _inspect(args: argparse.Namespace) -> None:
     import yaml
 
     report = mmreason.inspect(args.task, args.data, args.config, args.overrides)
-    print(json.dumps(report) if args.json else yaml.safe_dump(report, sort_keys=False, allow_unicode=True, width=200))
+    _say(json.dumps(report) if args.json else yaml.safe_dump(report, sort_keys=False, allow_unicode=True, width=200))
 
 
 def _reproduce(args: argparse.Namespace) -> None:
     results = mmreason.reproduce(args.task, args.data, args.config, args.seeds, args.overrides, args.out)
     tables = "\n\n".join(f"{split}\n{scores}" for split, scores in results.items())
     if _is_first_process():
-        print(json.dumps(results) if args.json else tables)
+        _say(json.dumps(results) if args.json else tables)
 
 
 def _config(args: argparse.Namespace) -> None:
@@ -112,16 +116,16 @@ def _config(args: argparse.Namespace) -> None:
     configs = {task.name: task.config for task in make_tasks(args.task, args.config, args.overrides)}
     for config in configs.values():
         resolve_parts(config)
-    print(to_yaml(configs if len(configs) > 1 else configs[args.task[0]]), end="")
+    _say(to_yaml(configs if len(configs) > 1 else configs[args.task[0]]).rstrip())
 
 
 def _list(args: argparse.Namespace) -> None:
     from mmreason.config import JOINT, recipe_names
 
     for kind in registry.kinds():
-        print(f"{kind}: {', '.join(registry.names(kind))}")
+        _say(f"{kind}: {', '.join(registry.names(kind))}")
     for task in [*registry.names("task"), JOINT]:
-        print(f"recipes of {task}: {', '.join(recipe_names(task))}")
+        _say(f"recipes of {task}: {', '.join(recipe_names(task))}")
 
 
 # For each verb: its function, its summary, its required options and its other options.
@@ -176,8 +180,16 @@ def _verb_parser(verb: str) -> argparse.ArgumentParser:
     return parser
 
 
+def _say(text: object, file: TextIO | None = None) -> None:
+    from mmreason.progress import printable
+
+    file = file or sys.stdout
+    encoding = file.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)
+
+
 def _complain(message: object) -> int:
-    print(f"mmreason: error: {message}", file=sys.stderr)
+    _say(f"mmreason: error: {message}", sys.stderr)
     return 2
 
 
@@ -200,7 +212,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as after `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (InputError, OSError) as error:
+    except InputError as error:
         return _complain(error)
+    except OSError as error:
+        return _complain(explain(error))
     except KeyboardInterrupt:
         return 130

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, is_dataclass, make_dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ Schema = TypeVar("Schema", bound=Config)
 Recipe = str | Path | Mapping[str, Any] | None
 Layer = tuple[str, Mapping[str, Any]]  # the file that some settings came from, and those settings
 
+MAX_VALUES = 10_000
 JOINT = "joint"  # the folder of recipes for several tasks
 _PACKAGE = Path(__file__).parent
 # A wheel carries the recipes inside the package; a checkout has them at its root.
@@ -110,37 +112,55 @@ def _override_layer(override: str) -> Layer:
     key, equals, text = override.partition("=")
     if not equals:
         raise InputError(f"'{override}' is not of the form key=value")
-    layer = _parse(text, override) if text.startswith(("[", "{")) else _scalars(text)
+    layer = _parse(text, override) if text.startswith(("[", "{")) else _scalar(text)
     for name in reversed(key.strip().split(".")):
         layer = {name: layer}
     return "", layer
 
 
 def _parse(text: str, source: str) -> Any:
+    """YAML's own typing reads `no` as false and `1:30` as 90, and lets a repeated key replace the first."""
+    nodes = count()
+
+    def plain(node: yaml.Node) -> Any:
+        if next(nodes) > MAX_VALUES:  # aliases can make a few lines stand for billions
+            raise InputError(f"{source} has more than {MAX_VALUES:,} values")
+        if isinstance(node, yaml.SequenceNode):
+            return list(map(plain, node.value))
+        if isinstance(node, yaml.ScalarNode):
+            return _scalar(node.value)
+        mapping = {}
+        for key, value in node.value:
+            if not isinstance(key.value, str) or key.value in mapping:
+                fault = f"'{key.value}' is there twice" if isinstance(key.value, str) else "a key must be a name"
+                raise InputError(f"{source}, line {key.start_mark.line + 1}: {fault}")
+            mapping[key.value] = plain(value)
+        return mapping
+
     try:
-        return _scalars(yaml.load(text, yaml.BaseLoader))  # YAML's own typing reads `no` as false and `1:30` as 90
-    except yaml.YAMLError as error:
+        root = yaml.compose(text, yaml.BaseLoader)
+        return root and plain(root)
+    except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{source} is not valid YAML: {error}") from None
 
 
-def _scalars(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {key: _scalars(value) for key, value in node.items()}
-    if isinstance(node, list):
-        return [_scalars(value) for value in node]
-    if re.fullmatch(r"null|true|false|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?", node or ""):
-        return json.loads(node)
-    return _WORDS.get(node, node)
+def _scalar(text: str) -> Any:
+    if re.fullmatch(r"null|true|false|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?", text):
+        return json.loads(text)
+    return _WORDS.get(text, text)
 
 
 def _overlay(settings: dict[str, Any], layer: Mapping[str, Any], defaults: Any, prefix: str) -> None:
     known = {field.name: field for field in fields(defaults)}
-    for key, value in layer.items():
+    for dotted, value in layer.items():
+        key, _, rest = str(dotted).partition(".")
+        value = {rest: value} if rest else value
         if key not in known:
             raise _unknown_key(key, defaults, prefix)
         default, current = getattr(defaults, key), settings[key]
         is_part = "kind" in known[key].metadata
         if is_dataclass(default) or (isinstance(default, dict) and not is_part):
+            value = {} if value == "" else value  # a group whose lines are all commented out
             if not isinstance(value, Mapping):
                 raise InputError(f"{prefix}{key} is a group of settings, not one value")
             _overlay(current, value, default, f"{prefix}{key}.") if is_dataclass(default) else current.update(value)
@@ -167,12 +187,14 @@ def _typed(schema: type, settings: dict[str, Any], prefix: str) -> Any:
 
 
 def _literal(node: Any) -> Any:
-    """Escapes `${`, which OmegaConf would resolve, even from the environment."""
+    """Escapes `${`, which OmegaConf would resolve, even from the environment, and `???`, which it would skip."""
     if isinstance(node, Mapping):
         return {key: _literal(value) for key, value in node.items()}
     if isinstance(node, list | tuple):
         return [_literal(value) for value in node]
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", node) if isinstance(node, str) else node
+    if not isinstance(node, str):
+        return node
+    return f"\\{node}" if re.fullmatch(r"\\*\?\?\?", node) else re.sub(r"(\\*)\$\{", r"\1\1\\${", node)
 
 
 def _finish(config: Any, settings: dict[str, Any], prefix: str) -> None:

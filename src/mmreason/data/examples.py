@@ -8,6 +8,8 @@ from pathlib import Path
 from random import Random
 from typing import Any, Self
 
+from mmreason.errors import InputError
+
 Inputs = Mapping[str, Any]  # JSON values, bytes, arrays, or the Path of a file such as a picture
 # One encoded example, in types that Arrow stores. Its `length` sorts it into a bucket, and rows with the same
 # `group`, if they have one, share an input.
@@ -19,7 +21,7 @@ HOLDOUT_ONE_IN = 16
 
 def in_holdout(name: str) -> bool:
     """Whether a training example is held out. Only its name decides, so no seed or file order can move it."""
-    return zlib.crc32(name.encode()) % HOLDOUT_ONE_IN == 0
+    return zlib.crc32(name.encode(errors="replace")) % HOLDOUT_ONE_IN == 0
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Example:
     def describe(self, cause: object) -> str:
         record = "" if Path(self.source).stem == self.id else self.id
         return ": ".join(filter(None, [self.source, record, str(cause)]))
+
+
+def without_repeated_ids(examples: list[Example]) -> list[Example]:
+    """A split's ids are the keys of its predictions file."""
+    ids = set()
+    for example in examples:
+        if example.id in ids:
+            raise InputError(f"{example.source} has the id '{example.id}' twice")
+        ids.add(example.id)
+    return examples
 
 
 def part_of_train(examples: Sequence[Example], split: str, names: Sequence[str]) -> list[Example]:

@@ -1,5 +1,6 @@
 """Reading users' files with errors that name them, and writing ours whole or not at all."""
 
+import glob
 import json
 import os
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from mmreason.errors import InputError
+
+_DRAFT = ".partial-"
 
 
 def read_text(path: Path) -> str:
@@ -34,13 +37,16 @@ def parse_json(text: str, source: str) -> Any:
 
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not valid JSON: {error}") from None
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        cause = "it is empty" if not text.strip() else error
+        raise InputError(f"{source} is not valid JSON: {cause}") from None
 
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, content: Any) -> None:
@@ -50,13 +56,28 @@ def write_json(path: Path, content: Any) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write a file or folder at, which becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+        yield path
+        return
+    target, scratch = path.resolve(), None
     try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch = Path(tempfile.mkdtemp(prefix=f"{_DRAFT}{target.name[:40]}", dir=target.parent))
         yield scratch / path.name
-        os.replace(scratch / path.name, path)
+        os.replace(scratch / path.name, target)
+    except OSError as error:
+        if scratch and error.filename and not str(error.filename).startswith(str(scratch)):
+            raise  # the block failed on some other file
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        if scratch:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove_drafts(folder: Path, name: str = "") -> None:
+    """Those that a killed process left. The caller must hold the lock."""
+    for draft in folder.glob(f"{_DRAFT}{glob.escape(name[:40])}*"):
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
@@ -68,4 +89,5 @@ def cache_entry(*names: str) -> Iterator[Path]:
     path = Path(root, *names).expanduser()
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{path}.lock"):
+        remove_drafts(path.parent, path.name)
         yield path

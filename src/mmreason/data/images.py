@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from pathlib import Path
 
 from PIL import Image, ImageOps
@@ -17,20 +18,23 @@ def open_picture(picture: Picture) -> Image.Image:
     """Applies the EXIF rotation, and shows white through transparent parts."""
     name = picture if isinstance(picture, Path) else "given"
     try:
-        image = (
-            picture
-            if isinstance(picture, Image.Image)
-            else Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else picture)
-        )
+        image = picture if isinstance(picture, Image.Image) else _opened(picture)
         if image.width * image.height > MAX_PIXELS:
             raise OSError(f"it has more than {MAX_PIXELS:,} pixels")
         image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
             image = image.point(lambda level: level / 257)
         image = image.convert("RGBA")
-    except (OSError, Image.DecompressionBombError) as error:
+    except Image.DecompressionBombError:
+        raise InputError(f"cannot read the picture {name}: it has more than {MAX_PIXELS:,} pixels") from None
+    except (OSError, SyntaxError, ValueError) as error:  # Pillow's for a broken PNG is a SyntaxError
         raise InputError(f"cannot read the picture {name}: {error}") from None
     return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def _opened(picture: Path | bytes) -> Image.Image:
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):  # our limit is lower
+        return Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else picture)
 
 
 def given_picture(picture: object) -> Path | bytes:

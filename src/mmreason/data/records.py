@@ -1,5 +1,6 @@
 """Tables of records, as data sets are published and exported: JSON, JSON Lines, Parquet and Arrow."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,25 +9,55 @@ from mmreason.data.files import parse_json, read_text
 from mmreason.errors import InputError
 
 RECORD_SUFFIXES = (".json", ".jsonl", ".parquet", ".arrow")
+_OBJECT_ON_EACH_LINE = re.compile(r"\s*+\{[^\n]*\}[ \t]*+\n\s*+\{")
 
 
-def read_records(path: Path, slim: Callable[[dict[str, Any]], dict[str, Any]] = dict) -> Any:
+class BadLine(InputError):
+    """Takes the place of a line of JSON Lines that can't be parsed, so that the other lines are still read."""
+
+    def __init__(self, number: int, cause: str) -> None:
+        super().__init__(cause)
+        self.name = f"line {number}"
+
+
+def read_records(path: Path, slim: Callable[[dict[str, Any]], dict[str, Any]] = dict, bad_lines: bool = False) -> Any:
     """A JSON file's value, or the list of a table's rows. `slim` can take the bulk out of each row as it is read."""
     if path.suffix.lower() in (".parquet", ".arrow"):
         return _read_table(path, slim)
     text = read_text(path)
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     # `datasets` writes JSON Lines under the name .json.
-    if path.suffix.lower() == ".jsonl" or (len(lines) > 1 and all(line.startswith('{"') for _, line in lines)):
-        return [parse_json(line, f"{path}, line {number},") for number, line in lines]
-    return parse_json(text, str(path))
+    if not (path.suffix.lower() in (".jsonl", ".ndjson") or _OBJECT_ON_EACH_LINE.match(text)):
+        return parse_json(text, str(path))
+    records = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records += [parse_json(line, "it")] if line.strip() else []
+        except InputError as error:
+            if not bad_lines:
+                raise InputError(f"{path}: line {number}: {error}") from None
+            records.append(BadLine(number, str(error)))
+    return records
+
+
+def record_id(record: Any, field: str, otherwise: object) -> str:
+    """Raises nothing, so that a bad record can be named. A table's whole numbers may have become floats."""
+    given = record.get(field) if isinstance(record, Mapping) else record.name if isinstance(record, BadLine) else None
+    if isinstance(given, float) and given.is_integer():
+        return str(int(given))
+    return str(otherwise if given is None or given == "" else given)
+
+
+def fields_of(record: Any) -> Mapping[str, Any]:
+    if isinstance(record, BadLine):
+        raise record
+    if not isinstance(record, Mapping):
+        raise InputError(f"a record must be an object with fields, not {type(record).__name__}")
+    return record
 
 
 def text_field(record: Any, name: str, limit: int) -> str:
     """A field that must hold text, of at most `limit` characters."""
-    if not isinstance(record, Mapping):
-        raise InputError(f"a record must be an object with fields, not {type(record).__name__}")
-    if not isinstance(text := record.get(name), str) or not text.strip():
+    if not isinstance(text := fields_of(record).get(name), str) or not text.strip():
         raise InputError(f"its {name} is {'not text' if text and not isinstance(text, str) else 'missing or empty'}")
     if len(text) > limit:
         raise InputError(f"its {name} has {len(text):,} characters, and the limit is {limit:,}")

@@ -1,11 +1,14 @@
 """Turns `--data` into a local path: a folder or file as it is, an archive unpacked, a URL downloaded."""
 
 import hashlib
+import lzma
 import os
 import re
 import shutil
 import tarfile
 import zipfile
+import zlib
+from itertools import accumulate
 from pathlib import Path
 from urllib.parse import urlparse
 
@@ -20,7 +23,7 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.xz", ".tar.bz2")
 def local_path(source: str | Path) -> Path:
     is_url = str(source).lower().startswith(("http://", "https://"))
     path = _download(str(source)) if is_url else Path(source).expanduser()
-    if not path.exists():
+    if not os.path.exists(path):
         raise InputError(f"{path} does not exist")
     return _unpack(path) if path.is_file() and path.name.lower().endswith(_ARCHIVES) else path
 
@@ -44,9 +47,20 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
     found = []
     hidden = (".", "__MACOSX")
     for parent, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith(hidden))
+        here = Path(parent).resolve()
+        # A link to a folder above would give every file again and again.
+        folders[:] = sorted(
+            name for name in folders if not name.startswith(hidden) and not here.is_relative_to((here / name).resolve())
+        )
         found += [Path(parent, n) for n in sorted(names) if n.lower().endswith(suffixes) and not n.startswith(hidden)]
     return found
+
+
+def file_named(folder: Path, name: str) -> Path | None:
+    """With its extension in either case."""
+    stem, suffix = os.path.splitext(name)
+    candidates = (folder / (stem + spelling) for spelling in (suffix, suffix.lower(), suffix.upper()))
+    return next(filter(os.path.isfile, candidates), None)
 
 
 def _download(url: str) -> Path:
@@ -63,7 +77,7 @@ def _download(url: str) -> Path:
                             bar.update(file.write(chunk))
                     if response.length:
                         raise OSError("the connection closed early")
-            except (OSError, HTTPException) as error:
+            except (OSError, HTTPException, ValueError) as error:
                 raise InputError(f"cannot download {url}: {error}") from None
         return path
 
@@ -77,22 +91,27 @@ def _unpack(archive: Path) -> Path:
                 with replacing(folder) as draft:
                     draft.mkdir()
                     _extract(archive, draft)
-            except (RuntimeError, EOFError, zipfile.BadZipFile, tarfile.TarError) as error:
+            except (RuntimeError, EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError) as error:
                 cause = "it needs a password" if "encrypted" in str(error) else error
                 raise InputError(f"cannot unpack {archive}: {cause}; unpack it and pass the folder") from None
         return folder
 
 
 def _extract(archive: Path, folder: Path) -> None:
+    room = min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free)
+
     def check(size: int) -> None:
-        if size > min(MAX_UNPACKED_BYTES, shutil.disk_usage(folder).free):
-            raise RuntimeError(f"its {size / 2**30:.1f} GiB are more than the cache can take")
+        if size > room:
+            raise RuntimeError(f"it holds more than the {room / 2**30:.1f} GiB that the cache can take")
 
     if archive.suffix.lower() == ".zip":
         with zipfile.ZipFile(archive) as zipped:
             check(sum(member.file_size for member in zipped.infolist()))
-            zipped.extractall(folder)
+            for member in zipped.infolist():
+                member.filename = member.filename.replace("\\", "/")  # as PowerShell writes folders
+                zipped.extract(member, folder)
     else:
         with tarfile.open(archive) as tarred:
-            check(sum(member.size for member in tarred))
+            for size in accumulate(member.size for member in tarred):  # to reach the next one, it reads this one
+                check(size)
             tarred.extractall(folder, filter="data")

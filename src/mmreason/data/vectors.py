@@ -11,6 +11,7 @@ import numpy as np
 
 from mmreason.errors import InputError
 
+_BEFORE_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*")
 _FASTTEXT_MAGIC = 793712314
 _FASTTEXT_HEADER = struct.Struct("<14id3i2q")
 
@@ -50,12 +51,13 @@ class WordVectors:
             raise InputError(f"{self.path}: the line of '{word}' lacks its {self.width} numbers") from None
 
     def _text_entries(self) -> Iterator[tuple[bytes, int]]:
+        self._bytes.seek(start := _BEFORE_TEXT.match(self._bytes).end())  # type: ignore[union-attr]
         first = self._bytes.readline().split()
         has_header = len(first) == 2 and first[0].isdigit()
         self.width = int(first[1]) if has_header else len(np.array(first[1:], float))
         if self.width < 1:
             raise ValueError("its first line must be a word and its numbers")
-        self._bytes.seek(self._bytes.tell() if has_header else 0)
+        self._bytes.seek(self._bytes.tell() if has_header else start)
         for line in iter(self._bytes.readline, b""):
             word = line[: line.find(b" ")]
             yield word, self._bytes.tell() - len(line) + len(word)

@@ -8,7 +8,7 @@ from typing import Self
 from tokenizers import Tokenizer
 from tokenizers.models import WordLevel
 
-from mmreason.data.files import read_json
+from mmreason.data.files import read_json, write_text
 from mmreason.errors import InputError
 
 SPECIAL_WORDS = ("[PAD]", "[UNK]", "[MASK]")
@@ -34,7 +34,7 @@ class Vocabulary:
             raise InputError(f"{path} is damaged: it has no vocabulary") from None
 
     def save(self, path: Path) -> None:
-        Tokenizer(WordLevel(self.index, unk_token="[UNK]")).save(str(path))
+        write_text(path, Tokenizer(WordLevel(self.index, unk_token="[UNK]")).to_str(pretty=True))
 
     def __len__(self) -> int:
         return len(self.words)

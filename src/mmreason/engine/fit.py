@@ -4,8 +4,8 @@ import logging
 import shlex
 import shutil
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from datetime import date
 from functools import partial
@@ -17,7 +17,7 @@ from pytorch_lightning import Callback
 from pytorch_lightning.loggers import Logger
 
 from mmreason.config import Recipe, resolve_parts
-from mmreason.data.files import write_json
+from mmreason.data.files import remove_drafts, write_json
 from mmreason.engine.budget import plan
 from mmreason.engine.curves import plot_curves
 from mmreason.engine.extras import Extras, build_extras
@@ -28,10 +28,11 @@ from mmreason.engine.model import load
 from mmreason.engine.pretrained import load_pretrained
 from mmreason.engine.run import Run
 from mmreason.engine.scopes import Data, data_of, make_tasks
+from mmreason.engine.signals import Signals, Stopped
 from mmreason.engine.state import FREE_ON_RESUME, RunState, read_checkpoint
 from mmreason.engine.task import Task
 from mmreason.engine.trainer import build_trainer, run_stage, wait_for_the_others
-from mmreason.errors import InputError
+from mmreason.errors import InputError, explain
 from mmreason.progress import log
 from mmreason.schema import Config
 
@@ -64,25 +65,60 @@ def fit(
     is_first = build_trainer(settings, "train", folder, extras).is_global_zero  # bad settings should fail early
     plan(settings, 1)
     homes = {name: folder / name / "model" if len(names) > 1 else folder / "model" for name in names}
-    _refuse_to_overwrite(folder, list(homes.values()), resume)
     if not is_first:
         log.setLevel(logging.ERROR)
-
-    splits = [read_training_data(member, paths[member.name]) if paths else None for member in tasks]
     sources = [f"{name}={path}" if len(names) > 1 else path for name, path in paths.items()]
     options: dict[str, Sequence[Any]] = {"--task": names, "--data": sources, "--config": [config], "--out": [folder]}
     given = [
         (flag, str(value)) for flag, values in options.items() for value in values if isinstance(value, str | Path)
     ]
     command = shlex.join(["mmreason", "fit", *(word for pair in given for word in pair), *overrides])
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0) if is_first else nullcontext():
-            device = _fit(list(zip(tasks, splits, strict=True)), settings, extras, folder, homes, command)
-    except Timeout:
-        raise InputError(f"another run is writing to {folder}") from None
+    with _alone_in(folder) if is_first else nullcontext():
+        _refuse_to_overwrite(folder, list(homes.values()), resume)
+        members = [(each, read_training_data(each, paths[each.name]) if paths else None) for each in tasks]
+        # A dict of settings, a callback or a logger can't be put in a command.
+        is_typable = not isinstance(config, Mapping) and not callbacks and not loggers
+        with _stoppable(folder, f"{command} --resume" if is_typable else "the same call, and resume=True") as signals:
+            device = _fit(members, settings, extras, folder, homes, command, signals)
     models = {name: load(home, device=device) for name, home in homes.items()}
     return models[task] if isinstance(task, str) else models
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}") from None
+    with lock:
+        remove_drafts(folder)
+        try:
+            yield
+        finally:
+            if is_new and {entry.name for entry in folder.iterdir()} <= {".lock"}:
+                shutil.rmtree(folder, ignore_errors=True)  # bad data shouldn't leave a folder behind
+
+
+@contextmanager
+def _stoppable(folder: Path, resuming: str) -> Iterator[Signals]:
+    """However the run is stopped, this says how to go on."""
+
+    def advice() -> str:
+        if (folder / "checkpoint.ckpt").exists():
+            return f"The run is saved in {folder}. Go on with: {resuming}"
+        return "No step had been saved."
+
+    signals = Signals()
+    try:
+        with signals.watching():
+            yield signals
+    except Stopped as stop:
+        log.warning("Stopped. %s", advice())
+        raise stop.as_builtin() from None
+    except OSError as error:
+        raise InputError(f"{explain(error) if error.filename else f'{folder}: {explain(error)}'}. {advice()}") from None
 
 
 def _refuse_to_overwrite(folder: Path, homes: list[Path], resume: bool) -> None:
@@ -101,6 +137,7 @@ def _fit(
     folder: Path,
     homes: Mapping[str, Path],
     command: str,
+    signals: Signals,
 ) -> str | None:
     """Gives the device that it trained on."""
     started, commit, checkpoint = time.monotonic(), source_commit(), folder / "checkpoint.ckpt"
@@ -129,7 +166,8 @@ def _fit(
         load_pretrained(module.network)
     del saved
     validate = partial(validate_all, learners) if is_joint else first.validate
-    run = Run(state, config, checkpoint, started, validate if any(each.holdout for each in learners) else None)
+    has_holdout = any(each.holdout for each in learners)
+    run = Run(state, config, checkpoint, started, validate if has_holdout else None, signals)
     processes = build_trainer(config, "train", folder, extras).world_size
     for stage, budget in plan(config, -(-len(first.train) // processes)).items():
         trainer = build_trainer(config, stage, folder, extras, run)

@@ -43,7 +43,11 @@ class Learner:
             splits["train"] = task.generate(self.config.data.generated, f"train {self.config.seed}")
         self.train, self.holdout = _without_held_out(task, splits), splits.get("holdout", [])
         # What must not change between resumes.
-        self.setup = dict(flatten(asdict(self.config))) | {"the training data": digest_examples(self.train)}
+        self.setup = dict(flatten(asdict(self.config))) | {
+            "the count of training examples": len(self.train),
+            "the holdout data": digest_examples(self.holdout),
+            "the training data": digest_examples(self.train),
+        }
 
     def build(self) -> None:
         task = self.task

@@ -2,29 +2,26 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
 from torch import nn
 
-import mmreason
-from mmreason.config import resolve_parts
 from mmreason.data.batches import sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Row
-from mmreason.data.files import read_json, read_text, replacing, write_json
+from mmreason.data.files import replacing
 from mmreason.data.sources import local_path, model_folder
 from mmreason.engine.report import Scores
+from mmreason.engine.saved import read_model, write_model
 from mmreason.engine.scoring import read_gold, score_submissions
-from mmreason.engine.task import Prediction, Task, make_task
+from mmreason.engine.task import Prediction, Task
 from mmreason.errors import InputError
 from mmreason.progress import log, progress_bar
 
-FORMAT_VERSION = 1
 MAX_SEEN_SHARE = 0.2  # of a test split; official splits repeat a few training examples by accident
 SORTING_WINDOW = 1024  # examples that `predict` holds at once
 
@@ -49,7 +46,7 @@ class Model:
         if (inputs is None) == (not fields):
             raise InputError("give either inputs or the fields of one example")
         if inputs is not None and not isinstance(inputs, Mapping | Example):
-            return list(self.stream([inputs] if isinstance(inputs, str | Path) else inputs))
+            return list(self.stream(self._files(inputs) if isinstance(inputs, str | Path) else inputs))
         (prediction,) = self.stream([fields if inputs is None else inputs])
         if prediction.error:
             raise InputError(prediction.error)
@@ -64,18 +61,25 @@ class Model:
 
     def evaluate(self, data: str | Path, split: str | None = None, predictions: str | Path | None = None) -> Scores:
         """Scores a split, by default the task's first test split, and can write its predictions file."""
-        examples = read_gold(self.task, data, split)
-        if predictions is not None and Path(predictions).resolve() in {Path(e.source).resolve() for e in examples}:
-            raise InputError(f"{predictions} is the data itself; write the predictions to another file")
+        try:
+            examples = read_gold(self.task, data, split)
+        except InputError as error:
+            raise InputError(self._with_task(error)) from None
+        file = None if predictions is None else Path(predictions).expanduser()
+        if file and file.resolve() in {Path(source).resolve() for source in {e.source for e in examples}}:
+            raise InputError(f"{file} is the data itself; write the predictions to another file")
+        if file and file.is_dir():
+            raise InputError(f"{file} is a folder; name a file for the predictions")
         seen = sum(fingerprint(self.task, example) in self.seen for example in examples)
         if split != "train" and seen > MAX_SEEN_SHARE * len(examples):
             raise InputError(
                 f"this model was trained on {seen} of the {len(examples)} examples in {examples[0].source or data}, "
                 "so a score there would mislead; to score training data on purpose, name the split 'train'"
             )
-        submissions = self.submissions(examples)
-        if predictions is not None:
-            self.task.write_submissions(Path(predictions), submissions)
+        with replacing(file) if file else nullcontext() as draft:  # a place that can't be written fails before the work
+            submissions = self.submissions(examples)
+            if draft:
+                self.task.write_submissions(draft, submissions)
         return score_submissions(self.task, examples, submissions, split)
 
     def submissions(self, examples: Sequence[Example]) -> dict[str, Any]:
@@ -88,41 +92,48 @@ class Model:
         return answered
 
     def save(self, folder: str | Path) -> None:
-        folder = Path(folder)
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} already has files; choose another folder")
-        with replacing(folder) as draft:
-            draft.mkdir()
-            # Devices and loggers belong to a run, not to its model.
-            config: dict[str, Any] = asdict(self.config) | {"trainer": {}}
-            header = {"format": FORMAT_VERSION, "mmreason": mmreason.__version__, "task": self.task.name}
-            write_json(draft / "config.json", header | {"config": config})
-            save_model(self.network, str(draft / "model.safetensors"))
-            (draft / "model.safetensors").chmod((draft / "config.json").stat().st_mode)
-            (draft / "seen.txt").write_text("".join(f"{item}\n" for item in sorted(self.seen)))
-            self.encoding.save(draft)
+        write_model(Path(folder).expanduser(), self.task, self.encoding, self.network, self.seen)
 
     def _examples(self, index: int, source: Source) -> Iterator[Example]:
         if isinstance(source, Example):
             yield source
         elif isinstance(source, Mapping):
-            fields = dict(source)
+            fields = {str(key): value for key, value in source.items()}
             name = str(fields.pop("id", index))
             try:
                 yield Example(name, self.task.typed_inputs(**fields))
             except InputError as error:
-                yield Example(name, {}, fault=str(error))
+                is_foreign = not fields.keys() <= {flag.field for flag in self.task.flags}
+                yield Example(name, {}, fault=self._with_task(error) if is_foreign else str(error))
         elif isinstance(source, str | Path):
-            path = local_path(source)
-            if not (files := self.task.input_files(path) if path.is_dir() else [path]):
-                raise InputError(f"{path} has no {' or '.join(self.task.suffixes)} files")
+            try:
+                files = self._files(source)
+            except InputError as error:
+                yield Example(Path(source).stem, {}, fault=str(error))
+                return
             for file in files:
-                try:
-                    yield from self.task.read_file(file)
-                except InputError as error:
-                    yield Example(file.stem, {}, fault=str(error))
+                yield from self._examples_in(file)
         else:
-            raise InputError(f"input {index} must be a path or a dict of fields, not {type(source).__name__}")
+            yield Example(str(index), {}, fault=f"an input is a path or a dict of fields, not {type(source).__name__}")
+
+    def _files(self, source: str | Path) -> list[Path]:
+        path = local_path(source)
+        if not (files := self.task.input_files(path) if path.is_dir() else [path]):
+            raise InputError(self._with_task(f"{path} has no {' or '.join(self.task.suffixes)} files"))
+        return files
+
+    def _examples_in(self, file: Path) -> list[Example]:
+        try:
+            examples = self.task.read_file(file)
+        except InputError as error:
+            examples = [Example(file.stem, {}, fault=str(error))]
+        if all(example.fault for example in examples):
+            return [replace(example, fault=self._with_task(example.fault)) for example in examples]
+        return examples
+
+    def _with_task(self, cause: object) -> str:
+        """Input of which nothing can be read may be another task's."""
+        return f"{cause} (this is a {self.task.name} model)"
 
     def _predict_window(self, examples: list[Example], bar: Any) -> list[Prediction]:
         rows: dict[int, Row] = {}
@@ -149,32 +160,9 @@ class Model:
 
 def load(folder: str | Path, overrides: Sequence[str] = (), device: str | None = None) -> Model:
     """Opens a saved model: its folder, its run's, or its Hub id. `overrides` may set `search.*` and `data.*`."""
-    folder = model_folder(folder)
-    folder = folder / "model" if (folder / "model" / "config.json").is_file() else folder
-    if not (folder / "config.json").is_file():
-        several = sorted(str(file.parent) for file in folder.glob("*/model/config.json"))
-        advice = f"; choose from: {', '.join(several)}" if several else ""
-        raise InputError(f"{folder} is not a saved model: it has no config.json{advice}")
-    header = read_json(folder / "config.json")
-    if not isinstance(header, dict) or not {"format", "task", "config"} <= header.keys():
-        raise InputError(f"{folder} is not an mmreason model: its config.json lacks the format, task or config")
-    if header["format"] != FORMAT_VERSION:
-        raise InputError(
-            f"{folder} has format {header['format']}, and this mmreason reads {FORMAT_VERSION}; upgrade it"
-        )
-    for override in overrides:
-        if not override.startswith(("search.", "data.")):
-            raise InputError(f"'{override}' cannot change a trained model; only search.* and data.* can be set")
-    task = make_task(header["task"], header["config"], overrides)
-    resolve_parts(task.config)
-    encoding = task.encoding_class().load(task.config, folder)
-    network = task.build_network(encoding)
-    try:
-        load_model(network, folder / "model.safetensors")
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"cannot load the weights in {folder / 'model.safetensors'}: {error}") from None
-    network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
-    return Model(task, encoding, network, read_text(folder / "seen.txt").split())
+    model = Model(*read_model(model_folder(folder), [overrides] if isinstance(overrides, str) else overrides))
+    model.network.to(device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+    return model
 
 
 def fingerprint(task: Task, example: Example) -> str:

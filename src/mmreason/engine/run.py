@@ -1,9 +1,9 @@
 """The callback that steers a run: its schedule, progress bar, validation and checkpoints."""
 
 import math
+import signal
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
@@ -14,10 +14,10 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import ProgressBar
 from torch import Tensor
 
-from mmreason.data.files import replacing
 from mmreason.engine.budget import Budget
 from mmreason.engine.optimizers import rate_factor
 from mmreason.engine.processes import share_buffers
+from mmreason.engine.signals import Signals, Stopped
 from mmreason.engine.state import RunState
 from mmreason.errors import InputError
 from mmreason.progress import log, progress_bar
@@ -34,9 +34,11 @@ class Run(Callback):
         checkpoint: Path,
         started: float,
         validate: Callable[[], dict[str, float]] | None,
+        signals: Signals,
     ) -> None:
         """`validate` gives the holdout's metrics; the first of them chooses the weights."""
         self.state, self.config, self.checkpoint, self.validate = state, config, checkpoint, validate
+        self.signals = signals
         self._origin = started - state.seconds
         self._saved_at = self.now()
 
@@ -59,6 +61,12 @@ class Run(Callback):
         self._noted = trainer.strategy.broadcast(self._progress(self.record["steps"]))
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
         self._bar = progress_bar(self.state.stage, total=1.0, initial=self._noted, bar_format=layout, miniters=0)
+        self.signals.install()  # again, because Lightning has put its own handlers first
+        self.signals.held = True
+        if self.state.owes_validation and self._noted >= 1:
+            trainer.should_stop = True  # `on_train_end` validates
+        elif self.state.owes_validation and self.validate:
+            self._validate(trainer, module, self.validate)
         self._tick = self.now()
 
     def on_train_batch_start(self, trainer: Trainer, module: Any, batch: Any, index: int) -> None:
@@ -76,30 +84,41 @@ class Run(Callback):
         self.record["seconds"] += self.now() - self._tick
         is_due = self.now() - self._saved_at >= self.config.checkpoint_seconds
         progress, is_due = trainer.strategy.broadcast((self._progress(trainer.global_step), is_due))
+        is_signalled = trainer.strategy.reduce_boolean_decision(bool(self.signals.received), all=False)
         trainer.should_stop = progress >= 1 or trainer.should_stop
         is_next = progress >= (len(self.state.validations) + 1) / self.config.validations
-        validating = module.stage == "train" and (trainer.should_stop or is_next)
-        if validating or is_due or trainer.should_stop or progress - self._noted >= 1 / POINTS_PER_CURVE:
+        validating = bool(self.validate) and module.stage == "train" and (trainer.should_stop or is_next)
+        saving = validating or is_due or is_signalled or trainer.should_stop  # a validation may take long
+        if saving or progress - self._noted >= 1 / POINTS_PER_CURVE:
             self._note_loss(trainer, progress)
         self._bar.update(max(0.0, progress - self._bar.n))
-        if validating and self.validate:
-            self._validate(trainer, module, self.validate)
-        self.record["finished"] = trainer.should_stop  # which a user's callback may just have set
-        if is_due or trainer.should_stop:
+        self.state.owes_validation, self.record["finished"] = validating, trainer.should_stop and not validating
+        if saving:
             self._save(trainer)
+        if is_signalled:
+            raise Stopped(self.signals.received or signal.SIGTERM)
+        if validating and self.validate and not trainer.should_stop:
+            self._validate(trainer, module, self.validate)
         self._tick = self.now()
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
-        if not self.record["finished"]:  # a user's callback stopped the stage after this one had its turn
+        """The schedule has run out, or a user's callback has stopped the stage."""
+        if not self.record["finished"]:
             if self._losses:
                 self._note_loss(trainer, self._noted)
-            if module.stage == "train" and self.validate:
+            is_validated = self.state.validations and self.state.validations[-1]["step"] == trainer.global_step
+            if module.stage == "train" and self.validate and not is_validated:
                 self._validate(trainer, module, self.validate)
             self.record["finished"] = True
             self._save(trainer)
 
     def teardown(self, trainer: Trainer, module: Any, stage: str) -> None:
         self._bar.close()
+        self.signals.held = False
+
+    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+        if hasattr(self, "_bar"):
+            self._bar.close()
 
     def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
         self.state.seconds = self.now()
@@ -111,7 +130,7 @@ class Run(Callback):
         loss, self._examples = total / trainer.world_size, 0
         self.record["examples"] += round(examples)
         if not math.isfinite(loss):
-            raise InputError(f"the loss became {loss} by step {trainer.global_step}; try a lower {self.state.stage}.lr")
+            raise self._diverged(f"the loss became {loss} by step {trainer.global_step}")
         self._losses, self._noted = [], progress
         self.state.losses.append({"stage": self.state.stage, "step": trainer.global_step, "loss": round(loss, 4)})
         self._log(trainer, {f"{self.state.stage}/loss": loss, "lr": trainer.optimizers[0].param_groups[0]["lr"]})
@@ -122,7 +141,12 @@ class Run(Callback):
         began = self.now()
         self._tell_callbacks(trainer, module, "on_validation_start", "on_validation_epoch_start")
         share_buffers(module)
+        # The run has just been saved, so one process can stop at once. Several must stop together.
+        self.signals.held = trainer.world_size > 1 or not self.state.owes_validation
+        if self.signals.received and not self.signals.held:
+            raise Stopped(self.signals.received)
         scores = validate()
+        self.signals.held, self.state.owes_validation = True, False
         result = {"step": trainer.global_step, "took": round(self.now() - began, 2), "scores": scores}
         self.state.validations.append(result)
         metric = next(iter(scores))
@@ -145,9 +169,14 @@ class Run(Callback):
             logger.log_metrics(values | {"seconds": self.now()}, trainer.global_step)
 
     def _save(self, trainer: Trainer) -> None:
-        # Every process must take part, and only the first one writes.
-        with replacing(self.checkpoint) if trainer.is_global_zero else nullcontext(self.checkpoint) as draft:
-            trainer.save_checkpoint(draft, weights_only=False)
+        # A step's loss is computed before its update, so a finite one doesn't vouch for the weights.
+        if not all(weight.isfinite().all() for weight in trainer.lightning_module.parameters()):
+            raise self._diverged(f"the weights stopped being finite at step {trainer.global_step}")
+        trainer.save_checkpoint(self.checkpoint, weights_only=False)
         for logger in trainer.loggers:
             logger.save()
         self._saved_at = self.now()
+
+    def _diverged(self, symptom: str) -> InputError:
+        kept = f"; the last good checkpoint is {self.checkpoint}" if self.checkpoint.exists() else ""
+        return InputError(f"{symptom}; try a new run with a lower {self.state.stage}.lr{kept}")

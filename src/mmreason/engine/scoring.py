@@ -19,7 +19,7 @@ def score(
     """Scores a predictions file. Every gold example counts, answered or not."""
     scorer = make_task(task, overrides=overrides)
     examples = read_gold(scorer, gold, split)
-    submissions = scorer.read_submissions(Path(predictions))
+    submissions = scorer.read_submissions(Path(predictions).expanduser())
     ids = {example.id for example in examples}
     if ids.isdisjoint(submissions):
         raise InputError(f"no id in {predictions} is in {examples[0].source}; is this the right split?")

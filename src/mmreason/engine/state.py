@@ -1,13 +1,19 @@
 """What a run has done so far, as its checkpoint holds it."""
 
-from dataclasses import dataclass, field
+import io
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
 
 import torch
+from pytorch_lightning.plugins import TorchCheckpointIO
 from torch import Tensor
 
+from mmreason.data.files import replacing
 from mmreason.errors import InputError
 
 FREE_ON_RESUME = (
@@ -18,6 +24,7 @@ FREE_ON_RESUME = (
     "data.workers",
     "checkpoint_seconds",
 )
+_OPEN_GROUP = re.compile(r"\b(?:trainer|lr_scales)\.")  # whose keys exist only where they are set
 
 
 @dataclass
@@ -32,6 +39,7 @@ class RunState:
     validations: list[dict[str, Any]] = field(default_factory=list)
     best: dict[str, Any] = field(default_factory=dict)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    owes_validation: bool = False  # it was saved just before one
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -53,16 +61,41 @@ class RunState:
         }
 
 
+class WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writes by way of the system's temporary folder, where a killed run would leave its draft."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        if "://" in str(path):  # a user's ModelCheckpoint may write to a bucket
+            return super().save_checkpoint(checkpoint, path, storage_options)
+        torch.save(checkpoint, content := io.BytesIO())  # to a file, it would hide a full disk in a RuntimeError
+        with replacing(Path(path)) as draft, draft.open("wb") as file:
+            file.write(content.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())
+
+
 def read_checkpoint(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
     """Refuses a checkpoint that was made with other settings or data."""
     try:
         saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        before = saved["mmreason"]["setup"]
-    except (RuntimeError, OSError, EOFError, KeyError, UnpicklingError) as error:
-        raise InputError(f"{path} is not a whole mmreason checkpoint: {error}") from None
-    # A setting that only one side knows was added by another version, unless it is one of the trainer's.
-    compared = {key for key in {*before, *setup} if key.startswith("trainer.") or (key in before and key in setup)}
-    for key in sorted(compared):
-        if before.get(key) != setup.get(key) and not key.startswith(FREE_ON_RESUME):
-            raise InputError(f"cannot resume {path.parent}: {key} was {before.get(key)}, and is now {setup.get(key)}")
+        before = dict(saved["mmreason"]["setup"])
+    except UnpicklingError:
+        raise InputError(f"{path} holds more than tensors and plain values, so it is no mmreason checkpoint") from None
+    except (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError):
+        raise InputError(f"{path} is cut short or damaged, or no mmreason checkpoint; choose another --out") from None
+    if saved["mmreason"].keys() - {field.name for field in fields(RunState)}:
+        raise InputError(f"{path} was written by a newer mmreason; upgrade it")
+    if difference := next(_differences(before, setup), None):
+        raise InputError(f"cannot resume {path.parent}: {difference}")
     return saved
+
+
+def _differences(before: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+    for key in sorted({*before, *now}, key=lambda key: (key != "task", key)):
+        was, has_become = (
+            side[key] if key in side else side.get(f"{key}.name", None if _OPEN_GROUP.search(key) else ...)
+            for side in (before, now)
+        )
+        # A setting that only one side knows was added by another version.
+        if was != has_become and ... not in (was, has_become) and not key.startswith(FREE_ON_RESUME):
+            yield f"{key} has changed" if key.endswith(" data") else f"{key} was {was}, and is now {has_become}"

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mmreason import registry
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
-from mmreason.data.files import read_json, write_json
+from mmreason.data.files import write_json
+from mmreason.data.records import read_records
 from mmreason.data.sources import files_in
 from mmreason.errors import InputError
 from mmreason.schema import Config
@@ -128,9 +129,9 @@ class Task(ABC):
         write_json(path, submissions)
 
     def read_submissions(self, path: Path) -> Mapping[str, Any]:
-        submissions = read_json(path)
+        submissions = read_records(path)
         if not isinstance(submissions, dict):
-            raise InputError(f"{path} must hold one JSON object from ids to predictions")
+            raise InputError(f"{path} must hold one JSON object from ids to predictions, as `evaluate` writes it")
         return submissions
 
     def official_size(self, split: str) -> int | None:

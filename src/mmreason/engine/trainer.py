@@ -23,6 +23,8 @@ from mmreason.engine.extras import Extras
 from mmreason.engine.machine import best_precision
 from mmreason.engine.module import TaskModule
 from mmreason.engine.run import Run
+from mmreason.engine.signals import ignore_signals
+from mmreason.engine.state import WholeCheckpoints
 from mmreason.errors import InputError, unknown
 from mmreason.schema import Config
 
@@ -53,6 +55,7 @@ def build_trainer(config: Config, stage: str, out: Path, extras: Extras, run: Ru
         "callbacks": [run, *extras.callbacks] if run else [],
         "logger": [CSVLogger(out, name="logs")] * (settings.get("logger") is not False) + extras.loggers or False,
         "strategy": _strategy(settings),
+        "plugins": [WholeCheckpoints()],
     }
     try:
         with _quiet_lightning():
@@ -78,7 +81,9 @@ def run_stage(trainer: Trainer, module: TaskModule, batches: Dataset[Batch], run
     first = steps_done * trainer.accumulate_grad_batches * trainer.world_size + trainer.global_rank
     indices = count(first, trainer.world_size)
     # With a generator of its own, starting the loader draws nothing from the global one.
-    loader = DataLoader(batches, batch_size=None, sampler=indices, num_workers=workers, generator=torch.Generator())
+    loader = DataLoader(
+        batches, None, sampler=indices, num_workers=workers, worker_init_fn=ignore_signals, generator=torch.Generator()
+    )
     with _quiet_lightning():
         trainer.fit(module.train(), loader, ckpt_path=run.checkpoint if steps_done else None, weights_only=True)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mmreason.data.examples import Example, Inputs, part_of_train
-from mmreason.data.records import RECORD_SUFFIXES, read_records, text_field, whole_characters
+from mmreason.data.records import RECORD_SUFFIXES, BadLine, read_records, record_id, text_field, whole_characters
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError, unknown
@@ -31,7 +31,7 @@ def read_split(path: Path, split: str | None) -> list[Example]:
 
 
 def read_file(path: Path, training: bool = False) -> list[Example]:
-    content = read_records(path)
+    content = read_records(path, bad_lines=True)
     if isinstance(content, Mapping) and isinstance(content.get("passage"), str):
         content = [content]
     if not isinstance(content, Mapping | list) or not content:
@@ -94,12 +94,13 @@ def _files_of(folder: Path, split: str) -> list[Path]:
 def _questions(name: str, record: Any, source: str, training: bool) -> Iterator[Example]:
     is_row = isinstance(record, Mapping) and "question" in record
     pairs = [record] if is_row else record.get("qa_pairs") if isinstance(record, Mapping) else None
+    pairs = [pairs] if isinstance(pairs, Mapping) else pairs
     if not isinstance(pairs, list):
-        yield Example(name, {}, source=source, fault="it has neither a list of `qa_pairs` nor a `question`")
+        fault = str(record) if isinstance(record, BadLine) else "it has neither a list of `qa_pairs` nor a `question`"
+        yield Example(record_id(record, "query_id", name), {}, source=source, fault=fault)
         return
     for number, pair in enumerate(pairs):
-        given = pair.get("query_id") if isinstance(pair, Mapping) else None
-        query_id = str(given) if given not in (None, "") else name if is_row else f"{name}-{number}"
+        query_id = record_id(pair, "query_id", name if is_row else f"{name}-{number}")
         try:
             yield Example(query_id, inputs_of(record, pair), _gold(pair, training), source)
         except InputError as error:

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from mmreason.data.examples import Example, Inputs, in_holdout
-from mmreason.data.files import read_json
-from mmreason.data.sources import files_in
+from mmreason.data.examples import Example, Inputs, in_holdout, without_repeated_ids
+from mmreason.data.records import fields_of, read_records, record_id, whole_characters
+from mmreason.data.sources import file_named, files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError, unknown
 from mmreason.tasks.geometry.config import BENCHMARKS
 from mmreason.tasks.geometry.notation import read_statement
 from mmreason.tasks.geometry.statement import Statement
 
+SUFFIXES = (".json", ".jsonl")
 SPLITS = ("train", "holdout", "test")
 _CLAUSE_FIELDS = ("parsing_stru_seqs", "parsing_sem_seqs", "clauses")
 _FIELDS = {"text", "diagram", "expression", "answer", "choices", "type", "book", "page", "id", *_CLAUSE_FIELDS}
@@ -29,31 +30,25 @@ def statement_of(inputs: Inputs) -> Statement:
 def read_split(path: Path, split: str | None, benchmark: str) -> list[Example]:
     if split not in (None, *SPLITS):
         raise unknown("split", str(split), SPLITS)
-    if split in (None, "test"):
-        return read_problems(path if path.is_file() else _find(path, "test.json", benchmark))
-    examples = read_problems(path if path.is_file() else _find(path, "train.json", benchmark))
-    held_out = split == "holdout"
-    return [example for example in examples if in_holdout(example.id) == held_out]
+    is_test = split in (None, "test")
+    file = path if path.is_file() else _find(path, "test" if is_test else "train", benchmark)
+    examples = without_repeated_ids(read_problems(file))
+    return [example for example in examples if is_test or in_holdout(example.id) == (split == "holdout")]
 
 
 def read_problems(path: Path) -> list[Example]:
-    """An object from ids to records, as in the data set; or a list of records; or one."""
-    content = read_json(path)
+    """An object from ids to records, as in the data set; or a list or the lines of records; or one."""
+    content = read_records(path, bad_lines=True)
     if isinstance(content, dict) and isinstance(content.get("text"), str):
-        content = {str(content.get("id", path.stem)): content}
+        records = [(record_id(content, "id", path.stem), content)]
     elif isinstance(content, list):
-        ids = [str(record.get("id", i) if isinstance(record, dict) else i) for i, record in enumerate(content)]
-        if len(set(ids)) < len(ids):
-            raise InputError(f"{path} has the id '{max(ids, key=ids.count)}' twice")
-        content = dict(zip(ids, content, strict=True))
-    if not isinstance(content, dict) or not content:
+        records = [(record_id(record, "id", i), record) for i, record in enumerate(content)]
+    else:
+        records = list(content.items()) if isinstance(content, dict) else []
+    if not records:
         raise InputError(f"{path} has no problems; it should hold a JSON object from ids to problems")
-    folders = [
-        folder
-        for folder in (path.parent / "Diagram", path.resolve().parents[0].parent / "Diagram", path.parent)
-        if folder.is_dir()
-    ]
-    return [_example(name, record, path, folders) for name, record in content.items()]
+    folders = [path.parent / "Diagram", path.resolve().parent.parent / "Diagram", path.parent]
+    return [_example(name, record, path, folders) for name, record in records]
 
 
 def problem_inputs(text: Any, clauses: Any, diagram: Any) -> Inputs:
@@ -61,14 +56,14 @@ def problem_inputs(text: Any, clauses: Any, diagram: Any) -> Inputs:
         raise InputError("the problem has no 'text'" if text is None else "'text' must be a string")
     clauses = _strings(clauses, "clauses")
     return {
-        "text": text,
+        "text": whole_characters(text),
         "clauses": [part for clause in clauses for part in clause.replace(";", "\n").splitlines()],
         "diagram": diagram,
     }
 
 
 def _find(folder: Path, name: str, benchmark: str) -> Path:
-    found = [file for file in files_in(folder, ".json") if file.name.lower() == name]
+    found = [file for file in files_in(folder, *SUFFIXES) if file.stem.lower() == name]
     others = {other.lower() for other in BENCHMARKS} - {benchmark.lower()}
     # A folder that holds the file itself is the user's choice of benchmark.
     found = [file for file in found if file.parent == folder] or [
@@ -79,20 +74,19 @@ def _find(folder: Path, name: str, benchmark: str) -> Path:
             f"{folder} has several files named {name}, such as {found[0]} and {found[1]}; name one's folder"
         )
     if not found:
-        raise MissingSplit(f"{folder} has no {benchmark}/{name} or {name}")
+        raise MissingSplit(f"{folder} has no {benchmark}/{name}.json or {name}.json")
     return found[0]
 
 
 def _example(name: str, record: Any, path: Path, folders: list[Path]) -> Example:
     try:
-        if not isinstance(record, dict):
-            raise InputError("a problem must be a JSON object")
+        record = fields_of(record)
         if not record.keys() & _CLAUSE_FIELDS and (strays := record.keys() - _FIELDS):  # misspelt clauses would be lost
             raise unknown("field", min(strays), _FIELDS)
         clauses = [clause for field in _CLAUSE_FIELDS for clause in _strings(record.get(field), field)]
         # Only the file's name counts, so that a record cannot reach outside the data's folders.
-        candidates = (folder / Path(str(record.get("diagram") or "")).name for folder in folders)
-        diagram = next((candidate for candidate in candidates if candidate.is_file()), None)
+        file = PureWindowsPath(str(record.get("diagram") or "")).name
+        diagram = next(filter(None, (file_named(folder, file) for folder in folders if file)), None)
         return Example(name, problem_inputs(record.get("text"), clauses, diagram), _gold(record), str(path))
     except InputError as error:
         return Example(name, {}, source=str(path), fault=str(error))
@@ -102,7 +96,7 @@ def _strings(value: Any, field: str) -> list[str]:
     values = [value] if isinstance(value, str) else [] if value is None else value
     if not isinstance(values, list | tuple) or not all(isinstance(item, str) for item in values):
         raise InputError(f"'{field}' must be a list of strings")
-    return list(values)
+    return list(map(whole_characters, values))
 
 
 def _gold(record: Mapping[str, Any]) -> dict[str, Any] | None:

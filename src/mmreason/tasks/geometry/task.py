@@ -14,7 +14,7 @@ from mmreason.tasks.geometry.candidates import confidence, run_beam
 from mmreason.tasks.geometry.config import GeometryConfig
 from mmreason.tasks.geometry.explain import GeometryPrediction
 from mmreason.tasks.geometry.metrics import ANSWER_TOLERANCE, METRICS, TEST_SIZES, published_rows, score_programs
-from mmreason.tasks.geometry.reader import problem_inputs, read_problems, read_split, statement_of
+from mmreason.tasks.geometry.reader import SUFFIXES, problem_inputs, read_problems, read_split, statement_of
 
 if TYPE_CHECKING:
     from mmreason.tasks.geometry.encoding import GeometryEncoding
@@ -27,7 +27,7 @@ class GeometryTask(Task):
     schema = GeometryConfig
     metrics = METRICS
     test_splits = ("test",)
-    suffixes = (".json",)
+    suffixes = SUFFIXES
     flags = (
         Flag(("--text",), "text", 'the problem, such as "Find AC."'),
         Flag(("--clause", "--clauses"), "clauses", 'a fact such as "AB=5"; repeat it, or separate facts by ;', True),
@@ -41,13 +41,12 @@ class GeometryTask(Task):
         return read_problems(path)
 
     def typed_inputs(self, **fields: Any) -> Inputs:
-        from mmreason.data.images import open_picture
+        from mmreason.data.images import given_picture
 
         if strays := fields.keys() - {"text", "clauses", "diagram", "image"}:
             raise unknown("field", min(strays), [flag.field for flag in self.flags])
         diagram = fields.get("diagram", fields.get("image"))
-        if diagram is not None:
-            diagram = open_picture(Path(diagram).expanduser() if isinstance(diagram, str) else diagram)
+        diagram = None if diagram is None else given_picture(diagram)
         return problem_inputs(fields.get("text"), fields.get("clauses"), diagram)
 
     def generate(self, count: int, seed: str) -> list[Example]:

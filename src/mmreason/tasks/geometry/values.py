@@ -43,7 +43,9 @@ def parse_value(latex: str) -> Value:
         formula = _Parser(tokens).until("")
         constant = None if letters else formula(float)
         if isinstance(constant, float) and not abs(constant) < 1e100:
-            raise OverflowError("it is too large")
+            raise OverflowError
+    except OverflowError:
+        raise InputError(f"cannot read the value '{latex}': it is too large") from None
     except (ArithmeticError, ValueError) as error:
         raise InputError(f"cannot read the value '{latex}': {error}") from None
     return Value(letters, formula, constant if isinstance(constant, float) else None)

@@ -13,11 +13,16 @@ MAX_POINTS = 200_000
 Ink = list[np.ndarray]
 
 
+def check_size(strokes: int, points: int) -> None:
+    """Readers call it before they convert anything."""
+    if strokes > MAX_STROKES or points > MAX_POINTS:
+        raise InputError(f"an ink may have at most {MAX_STROKES} strokes and {MAX_POINTS:,} points")
+
+
 def checked(strokes: Ink) -> Ink:
     if not any(len(stroke) for stroke in strokes):
         raise InputError("the ink has no strokes")
-    if len(strokes) > MAX_STROKES or sum(map(len, strokes)) > MAX_POINTS:
-        raise InputError(f"an ink may have at most {MAX_STROKES} strokes and {MAX_POINTS:,} points")
+    check_size(len(strokes), sum(map(len, strokes)))
     for number, stroke in enumerate(strokes):
         if not (np.abs(stroke) < 1e100).all():
             raise InputError(f"stroke {number} has a coordinate that is not a finite number")
@@ -26,8 +31,10 @@ def checked(strokes: Ink) -> Ink:
 
 def ink_from(strokes: Any) -> Ink:
     """A stroke is a list of [x, y, ...] or of {"x": …, "y": …}, or one {"x": [...], "y": [...]}."""
-    if not isinstance(strokes, list | tuple | np.ndarray):
+    if not isinstance(strokes, list | tuple) and not (isinstance(strokes, np.ndarray) and strokes.ndim):
         raise InputError("'strokes' must be a list of strokes, each a list of [x, y] points")
+    check_size(len(strokes), 0)
+    check_size(0, sum(len(stroke) for stroke in strokes if isinstance(stroke, list | tuple)))
     return checked([_stroke(number, stroke) for number, stroke in enumerate(strokes)])
 
 

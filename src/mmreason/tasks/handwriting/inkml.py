@@ -1,8 +1,10 @@
 """Parses InkML: traces in any channel order and coding, the truth, and the symbol segmentation."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
@@ -11,7 +13,7 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from mmreason.errors import InputError
-from mmreason.tasks.handwriting.ink import Ink, checked
+from mmreason.tasks.handwriting.ink import MAX_STROKES, Ink, check_size, checked
 
 MAX_FILE_BYTES = 20_000_000
 
@@ -53,14 +55,15 @@ def parse_inkml(content: bytes) -> Document:
     if not content.strip():
         raise InputError("the file is empty")
     try:
-        root = ElementTree.fromstring(content.lstrip())
+        root = ElementTree.fromstring(content.removeprefix(BOM_UTF8).lstrip())
     except DefusedXmlException:
         raise InputError("the file declares XML entities, which are refused") from None
     except (ParseError, LookupError, ValueError) as error:
         raise InputError(f"the file is not valid XML: {error}") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
-    traces = list(_traces(root))
+    traces = list(islice(_traces(root), MAX_STROKES + 1))
+    check_size(len(traces), sum((trace.text or "").count(",") for trace, _ in traces))
     strokes = checked([_points(number, trace, layout) for number, (trace, layout) in enumerate(traces)])
     notes = {note.get("type"): note.text for note in root.findall("annotation") if (note.text or "").strip()}
     truth = next((notes[kind] for kind in _TRUTH_TYPES if kind in notes), None)

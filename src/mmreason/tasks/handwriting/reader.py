@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from mmreason.data.examples import Example, in_holdout
-from mmreason.data.files import read_json, read_text
-from mmreason.data.sources import files_in
+from mmreason.data.files import read_text
+from mmreason.data.records import BadLine, read_records, record_id
+from mmreason.data.sources import file_named, files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError, unknown
 from mmreason.progress import progress_bar
@@ -55,13 +56,8 @@ def read_split(path: Path, split: str | None) -> list[Example]:
 
 
 def read_ink_file(path: Path, caption: list[str] | None = None) -> Example:
-    """InkML, or JSON: a list of strokes, or an object with `strokes`."""
     gold: dict[str, Any] | None = None if caption is None else {"tokens": caption}
     try:
-        if path.suffix.lower() == ".json":
-            content = read_json(path)
-            strokes = ink_from(content.get("strokes") if isinstance(content, dict) else content)
-            return Example(path.stem, {"strokes": strokes}, gold, str(path))
         document = read_inkml(path)
         if gold is None and (tokens := normalize(document.truth or "")):
             gold = {"tokens": tokens, "owners": stroke_owners(tokens, document.symbols, len(document.strokes))}
@@ -70,13 +66,31 @@ def read_ink_file(path: Path, caption: list[str] | None = None) -> Example:
         return Example(path.stem, {}, gold, str(path), str(error))
 
 
+def read_json_inks(path: Path) -> list[Example]:
+    """One ink, as a list of strokes or an object with `strokes`; or a list or the lines of such objects."""
+    content = read_records(path, bad_lines=True)
+    are_several = isinstance(content, list) and any(isinstance(item, dict) and "strokes" in item for item in content)
+    records = list(enumerate(content)) if are_several else [(path.stem, content)]
+    return [_json_ink(record_id(record, "id", name), record, path) for name, record in records]
+
+
+def _json_ink(name: str, record: Any, path: Path) -> Example:
+    try:
+        if isinstance(record, BadLine):
+            raise record
+        strokes = ink_from(record.get("strokes") if isinstance(record, dict) else record)
+        return Example(name, {"strokes": strokes}, None, str(path))
+    except InputError as error:
+        return Example(name, {}, None, str(path), str(error))
+
+
 def read_captions(path: Path) -> dict[str, list[str]]:
     r"""Lines of an id, a tab and tokens. `\limits` is removed, since editions of the captions disagree on it."""
     captions = {}
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if line.strip():
             name, _, tokens = line.strip().partition("\t" if "\t" in line else " ")
-            if (name := name.removesuffix(".inkml")) in captions:
+            if (name := re.sub(r"(?i)\.inkml$", "", name.strip())) in captions:
                 raise InputError(f"{path}, line {number}: the id '{name}' is there twice")
             captions[name] = [token for token in tokens.split() if token != r"\limits"]
     return captions
@@ -110,8 +124,8 @@ def _place(root: Path, folder: Path) -> tuple[str | None, int]:
 
 def _captions(path: Path, split: str | None) -> dict[str, list[str]]:
     name = f"test{split}_caption.txt"
-    found = [file for file in [path / name, path.resolve().parent / name, *path.glob(f"*/{name}")] if file.is_file()]
-    return read_captions(found[0]) if found else {}
+    found = (file_named(folder, name) for folder in [path, path.resolve().parent, *sorted(path.glob("*/"))])
+    return read_captions(file) if (file := next(filter(None, found), None)) else {}
 
 
 def _with_unique_ids(examples: list[Example]) -> list[Example]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
-from mmreason.data.files import write_text
+from mmreason.data.files import parse_json, write_text
 from mmreason.engine.task import Flag, Published, Task
-from mmreason.errors import InputError, unknown
+from mmreason.errors import unknown
 from mmreason.tasks.handwriting.config import HandwritingConfig
 from mmreason.tasks.handwriting.explain import HandwritingPrediction, Reading
 from mmreason.tasks.handwriting.grammar import is_well_formed
 from mmreason.tasks.handwriting.ink import ink_from
 from mmreason.tasks.handwriting.metrics import METRICS, TEST_SIZES, published_rows, score_latex
 from mmreason.tasks.handwriting.points import unit_ink
-from mmreason.tasks.handwriting.reader import TEST_SPLITS, read_captions, read_ink_file, read_split
+from mmreason.tasks.handwriting.reader import TEST_SPLITS, read_captions, read_ink_file, read_json_inks, read_split
 from mmreason.tasks.handwriting.synthetic import generate
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class HandwritingTask(Task):
     schema = HandwritingConfig
     metrics = METRICS
     test_splits = TEST_SPLITS
-    suffixes = (".inkml", ".xml", ".json")
+    suffixes = (".inkml", ".xml", ".json", ".jsonl")
     flags = (Flag(("--strokes",), "strokes", "the ink as JSON: [[[x, y], [x, y], ...], ...], with y downwards"),)
     predictions_suffix = ".txt"
 
@@ -43,16 +42,13 @@ class HandwritingTask(Task):
         return read_split(path, split)
 
     def read_file(self, path: Path) -> list[Example]:
-        return [read_ink_file(path)]
+        return read_json_inks(path) if path.suffix.lower() in (".json", ".jsonl") else [read_ink_file(path)]
 
     def typed_inputs(self, **fields: Any) -> Inputs:
         if strays := fields.keys() - {"strokes"}:
             raise unknown("field", min(strays), ["strokes"])
         strokes = fields.get("strokes")
-        try:
-            return {"strokes": ink_from(json.loads(strokes) if isinstance(strokes, str) else strokes)}
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"the strokes are not valid JSON: {error}") from None
+        return {"strokes": ink_from(parse_json(strokes, "the ink") if isinstance(strokes, str) else strokes)}
 
     def generate(self, count: int, seed: str) -> list[Example]:
         return generate(count, seed)

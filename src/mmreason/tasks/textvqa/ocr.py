@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mmreason.data.records import read_records, whole_characters
+from mmreason.data.records import read_records, record_id, whole_characters
 from mmreason.errors import InputError
 
 if TYPE_CHECKING:
@@ -63,32 +63,35 @@ def whole_words(line: str, pieces: Iterable[tuple[str, float, Any]]) -> list[tup
 def read_ocr_file(path: Path) -> dict[str, Any]:
     """Each picture's record, by its id."""
     content = read_records(path)
-    rows = content.get("data") if isinstance(content, Mapping) else content
+    rows = content.get("data", [content]) if isinstance(content, Mapping) else content
     if not isinstance(rows, list):
         raise InputError(f"{path} must hold a list `data`, with an `image_id` and `ocr_tokens` in each entry")
     for number, row in enumerate(rows):
         if not isinstance(row, Mapping) or "image_id" not in row or not {"ocr_tokens", "ocr_info"} & row.keys():
             raise InputError(f"{path}: entry {number} lacks its `image_id` or its `ocr_tokens`")
-    return {str(row["image_id"]): row for row in rows}
+    return {record_id(row, "image_id", ""): row for row in rows}
 
 
 def ocr_inputs(record: Mapping[str, Any]) -> dict[str, Any]:
     """`ocr_tokens`, and `ocr_boxes` where the record has boxes."""
     tokens, boxes, info = record.get("ocr_tokens"), record.get("ocr_boxes"), record.get("ocr_info")
+    tokens = tokens.split(maxsplit=MAX_TOKENS) if isinstance(tokens, str) else tokens
+    if any(isinstance(items, list | tuple) and len(items) > MAX_TOKENS for items in (tokens, boxes, info)):
+        raise InputError(f"its OCR is past the limit of {MAX_TOKENS:,} tokens")
     try:
         if info:
             tokens = [entry["word"] for entry in info] if tokens is None else tokens
             sides = ("top_left_x", "top_left_y", "width", "height")
             boxes = [[entry["bounding_box"][side] for side in sides] for entry in info]
         boxes = None if boxes is None else [[float(side) for side in box] for box in boxes]
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, OverflowError, TypeError, ValueError):
         raise InputError("each OCR box needs four numbers: top_left_x, top_left_y, width and height") from None
-    tokens = tokens.split() if isinstance(tokens, str) else [] if tokens is None else tokens
+    tokens = [] if tokens is None else tokens
     if not isinstance(tokens, list | tuple) or not all(type(token) in (str, int, float) for token in tokens):
         raise InputError("its ocr_tokens must be a list of strings")
     words = [whole_characters(str(token)) for token in tokens]
-    if len(words) > MAX_TOKENS or any(len(word) > MAX_TOKEN_CHARACTERS for word in words):
-        raise InputError(f"its OCR is past the limit of {MAX_TOKENS:,} tokens of {MAX_TOKEN_CHARACTERS:,} characters")
+    if any(len(word) > MAX_TOKEN_CHARACTERS for word in words):
+        raise InputError(f"one of its OCR tokens is past the limit of {MAX_TOKEN_CHARACTERS:,} characters")
     if boxes is None and words:
         return {"ocr_tokens": words}
     if len(boxes or []) != len(words):

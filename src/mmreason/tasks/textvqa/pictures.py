@@ -8,14 +8,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 from PIL import Image
-from safetensors import SafetensorError
-from safetensors.torch import load_model, save_model
 
 from mmreason import registry
 from mmreason.data.cache import digest
 from mmreason.data.files import cache_entry, read_json, replacing, write_json
 from mmreason.data.images import Picture, open_picture
 from mmreason.data.pieces import opening
+from mmreason.data.weights import load_weights, save_weights
 from mmreason.errors import InputError
 from mmreason.nn.backbones.frozen import FeatureExtractor
 from mmreason.tasks.textvqa.ocr import Box
@@ -43,16 +42,12 @@ class FeatureStore:
     @classmethod
     def load(cls, name: str, part: Mapping[str, Any], folder: Path) -> Self:
         extractor = registry.build("features", part, read_json(folder / f"{name}.json"))
-        try:
-            load_model(extractor, folder / f"{name}.safetensors")
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise InputError(f"cannot load the weights in {folder / name}.safetensors: {error}") from None
+        load_weights(extractor, folder / f"{name}.safetensors")
         return cls(name, part, extractor)
 
     def save(self, folder: Path) -> None:
         write_json(folder / f"{self.name}.json", self.extractor.architecture)
-        save_model(self.extractor, str(folder / f"{self.name}.safetensors"))
-        (folder / f"{self.name}.safetensors").chmod((folder / f"{self.name}.json").stat().st_mode)
+        save_weights(self.extractor, folder / f"{self.name}.safetensors")
 
     def add(self, picture: Picture) -> str:
         """The key of its features."""

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mmreason.data.examples import Example, part_of_train
+from mmreason.data.examples import Example, part_of_train, without_repeated_ids
 from mmreason.data.files import cache_entry, replacing, write_json
-from mmreason.data.records import read_records, text_field, whole_characters
+from mmreason.data.records import read_records, record_id, text_field, whole_characters
+from mmreason.data.sources import file_named
 from mmreason.errors import InputError, unknown
 from mmreason.progress import log
 from mmreason.tasks.textvqa import layout
@@ -23,7 +24,8 @@ def read_split(path: Path, split: str | None, data: TextVqaData) -> list[Example
     name = split or "val"
     if name not in layout.SPLIT_NAMES:
         raise unknown("split", name, layout.SPLIT_NAMES)
-    examples = read_questions(layout.question_files(path, name) if path.is_dir() else [path], path, data)
+    files = layout.question_files(path, name) if path.is_dir() else [path]
+    examples = without_repeated_ids(read_questions(files, path, data))
     if name not in ("train", "holdout"):
         sources = Counter(example.inputs.get("ocr_file") for example in examples if "ocr_tokens" in example.inputs)
         if len(sources) > 1:
@@ -38,24 +40,22 @@ def read_questions(files: list[Path], root: Path, data: TextVqaData) -> list[Exa
     ocr = {file: read_ocr_file(file) for file in layout.ocr_files(files[0], root, data.ocr)}
     pictures = layout.pictures_near(files[0], root)
     regions = layout.region_files(Path(data.regions).expanduser()) if data.regions else {}
-    examples: dict[str, Example] = {}
+    examples = []
     for number, (file, record) in enumerate(records):
-        name = str(record.get("question_id", number) if isinstance(record, Mapping) else number)
-        if name in examples:
-            raise InputError(f"{file} has the question_id {name} twice")
+        name = record_id(record, "question_id", number)
         try:
             inputs: dict[str, Any] = {"question": text_field(record, "question", MAX_QUESTION_CHARACTERS)}
-            picture = inputs["image_id"] = str(record.get("image_id", record.get("image", f"question {name}")))
-            named = file.parent / record["image"] if isinstance(record.get("image"), str | Path) else None
+            picture = inputs["image_id"] = record_id(record, "image_id", record.get("image", f"question {name}"))
+            named = file_named(file.parent, str(record["image"])) if record.get("image") else None
             found = {
-                "image": named if named and named.is_file() else pictures.get(picture),
+                "image": named or pictures.get(picture),
                 "regions": regions.get(picture),
             }
             inputs |= {key: value for key, value in found.items() if value} | _ocr_of(record, picture, ocr, data)
-            examples[name] = Example(name, inputs, _gold(record), str(file))
+            examples.append(Example(name, inputs, _gold(record), str(file)))
         except InputError as error:
-            examples[name] = Example(name, {}, source=str(file), fault=str(error))
-    return list(examples.values())
+            examples.append(Example(name, {}, source=str(file), fault=str(error)))
+    return examples
 
 
 def write_evalai(path: Path, answers: Mapping[str, str]) -> None:
@@ -65,19 +65,20 @@ def write_evalai(path: Path, answers: Mapping[str, str]) -> None:
 
 def read_evalai(path: Path) -> dict[str, str]:
     entries, answers = read_records(path), {}
+    entries = [entries] if isinstance(entries, Mapping) and "question_id" in entries else entries
     if not isinstance(entries, list):
         raise InputError(f"{path} must hold a list of objects, each with a `question_id` and an `answer`")
     for number, entry in enumerate(entries):
         if not isinstance(entry, Mapping) or "question_id" not in entry or type(entry.get("answer")) not in (str, int):
             raise InputError(f"{path}: entry {number} needs a `question_id`, and an `answer` that is text")
-        if (name := str(entry["question_id"])) in answers:
+        if (name := record_id(entry, "question_id", "")) in answers:
             raise InputError(f"{path} has the question_id {name} twice")
         answers[name] = str(entry["answer"])
     return answers
 
 
 def _records(file: Path, root: Path) -> list[Any]:
-    content = read_records(file, _with_picture_on_disk)
+    content = read_records(file, _with_picture_on_disk, bad_lines=True)
     records = content.get("data", content.get("questions", [content])) if isinstance(content, Mapping) else content
     if not isinstance(records, list) or not any(isinstance(r, Mapping) and "question" in r for r in records):
         raise InputError(f"{file} must hold a list `data`, with a `question` in each entry")
@@ -103,7 +104,7 @@ def _with_picture_on_disk(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _ocr_of(record: Mapping[str, Any], picture: str, ocr: dict[Path, Any], data: TextVqaData) -> dict[str, Any]:
-    if record.get("ocr_tokens") is not None and not data.ocr:
+    if (record.get("ocr_tokens") is not None or record.get("ocr_info")) and not data.ocr:
         return ocr_inputs(record)
     file = next((file for file in ocr if picture in ocr[file]), None)
     if file is None:

@@ -59,7 +59,7 @@ class TextVqaTask(Task):
         if fields.get("image") is not None:
             inputs["image"] = given_picture(fields["image"])
         if fields.get("regions") is not None:
-            inputs["regions"] = Path(fields["regions"]).expanduser()
+            inputs["regions"] = Path(str(fields["regions"])).expanduser()
         return inputs | ({} if fields.get("ocr_tokens") is None else ocr_inputs(fields))
 
     def generate(self, count: int, seed: str) -> list[Example]:
