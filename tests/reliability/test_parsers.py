@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mmreason import InputError
+from mmreason.tasks.geometry import execute
+
 PARSERS = runpy.run_path(str(Path(__file__).with_name("parsers.py")))
 each_parser = pytest.mark.parametrize("parser", PARSERS["SEEDS"], ids=lambda parser: parser.__name__)
 
@@ -14,6 +17,11 @@ each_parser = pytest.mark.parametrize("parser", PARSERS["SEEDS"], ids=lambda par
 def test_the_seeds_are_valid(parser):
     for seed in PARSERS["SEEDS"][parser]:
         parser(seed.encode())
+
+
+def test_a_missing_number_is_named_in_a_step_that_is_solved_numerically():
+    with pytest.raises(InputError, match="uses N10, but the problem has 2 numbers"):
+        execute("Sin_Law N0 N1 V0 N10", ["4", r"\sqrt{r}"])
 
 
 @each_parser

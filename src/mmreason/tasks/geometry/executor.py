@@ -16,7 +16,7 @@ from mmreason.tasks.geometry.polynomial import (
     variable,
 )
 from mmreason.tasks.geometry.program import ProgramError, Step, parse_program
-from mmreason.tasks.geometry.values import parse_value
+from mmreason.tasks.geometry.values import Value, parse_value
 
 _MAGNITUDES = [10 ** (i / 40) for i in range(-160, 281)]  # where a root is sought: 1e-4 to 1e7
 
@@ -101,15 +101,18 @@ class System:
             return float(operand[1:])
         if operand[0] != "N":
             return self.bound[operand] if operand in self.bound else variable(operand)
+        return self._number(operand).evaluate(self._quantity)
+
+    def _number(self, operand: str) -> Value:
         if int(operand[1:]) >= len(self.numbers):
             raise ProgramError(f"the program uses {operand}, but the problem has {len(self.numbers)} numbers")
-        return self.numbers[int(operand[1:])].evaluate(self._quantity)
+        return self.numbers[int(operand[1:])]
 
     def _unknowns(self, step: Step) -> set[str]:
         names = [
             name
             for operand in step.operands
-            for name in (self.numbers[int(operand[1:])].letters if operand[0] == "N" else [operand])
+            for name in (self._number(operand).letters if operand[0] == "N" else [operand])
         ]
         return {name for q in map(self._quantity, names) if isinstance(q, Polynomial) for name in q.unknowns}
 
