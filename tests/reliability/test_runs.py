@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 import torch
@@ -19,9 +20,12 @@ from safetensors.torch import load_file
 
 import mmreason
 from mmreason import InputError
+from mmreason.config import resolve_parts
 from mmreason.data.files import write_text
 from mmreason.engine.learner import Learner
 from mmreason.engine.run import Run
+from mmreason.engine.signals import Signals, Stopped
+from mmreason.engine.task import make_task
 
 TASKS = ["geometry", "handwriting", "drop", "textvqa"]
 
@@ -193,6 +197,31 @@ def test_resuming_names_what_differs(geometry_run, geometry_folder, quick, tmp_p
     train.write_text(train.read_text().replace("Find", "Determine"))
     with pytest.raises(InputError, match="data has changed"):
         mmreason.fit("geometry", data, overrides=quick, out=out, resume=True)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_no_task_trains_on_a_held_out_example_or_is_scored_on_a_seen_one(name, capsys, monkeypatch):
+    task = make_task(name, "demo")
+    resolve_parts(task.config)
+    train, (held_out, *_) = task.generate(24, "train"), task.generate(1, "test")
+    learner = Learner(task, {"train": [*train, replace(held_out, id="copy")], "test": [held_out]})
+    assert learner.train == train and "Left out 1 training" in capsys.readouterr().err
+    learner.build()
+    monkeypatch.setattr(task, "read", lambda path, split: train)
+    with pytest.raises(InputError, match=r"was trained on 2\d of the 24"):
+        learner.model.evaluate(".")
+
+
+def test_a_second_ctrl_c_does_not_wait_but_an_echo_of_the_first_does(monkeypatch):
+    signals = Signals()
+    with signals.watching():
+        signals.held = True
+        signal.raise_signal(signal.SIGINT)
+        monkeypatch.setattr("mmreason.engine.signals.ECHO_SECONDS", 1e9)
+        signal.raise_signal(signal.SIGINT)
+        monkeypatch.setattr("mmreason.engine.signals.ECHO_SECONDS", -1)
+        with pytest.raises(Stopped):
+            signal.raise_signal(signal.SIGINT)
 
 
 def test_a_write_goes_through_a_link_and_into_a_pipe(tmp_path):
