@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import mmreason
+from mmreason.config import resolve_parts
 from mmreason.engine.task import make_task
 from mmreason.tasks.drop.answers import form_answer
 from mmreason.tasks.drop.arithmetic import Form
@@ -140,3 +141,22 @@ def test_any_encoder_reads_a_long_passage_whole(recipe, encoder_folder, drop_fol
     )
     with torch.no_grad():
         assert (model.network(batch).spans.starts.exp() > 0).sum() == 3 + 80 * 5
+
+
+@pytest.mark.parametrize("recipe", ["demo", "paper"])
+def test_a_batch_in_parts_has_the_gradient_of_the_whole(recipe, monkeypatch):
+    tiny = ["model.text.model=null", "model.text.layers=1", "model.text.dropout=0", "model.text.inner_dropout=0"]
+    task = make_task("drop", recipe, [*tiny, "augment.comparisons=0"])
+    resolve_parts(task.config)
+    examples = task.generate(48, "parts")[::6]
+    encoding = task.encoding_class().learn(task.config, examples)
+    rows = list(filter(None, (encoding._encode_or(None, example.inputs, example.gold) for example in examples)))
+    module, gradients = task.build_module(task.build_network(encoding), encoding).eval(), []
+    for longest, is_split in [(10**6, False), (50, True)]:
+        monkeypatch.setattr("mmreason.tasks.drop.encoding.LONG_PASSAGE", longest)
+        batch = encoding.training_batch(rows, "train", Random(0))
+        assert ("parts" in batch) == is_split
+        module.zero_grad()
+        module.loss(batch).backward()
+        gradients.append({name: p.grad for name, p in module.named_parameters() if p.grad is not None and p.grad.any()})
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)

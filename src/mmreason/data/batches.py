@@ -60,7 +60,7 @@ def _even_cuts(lengths: list[int], parts: int) -> list[int]:
 
 
 def sorted_batches(lengths: Mapping[int, int], batch_size: int, usual_length: int) -> list[list[int]]:
-    """For prediction: indices by length, in batches that shrink for long inputs so that memory stays bounded."""
+    """Indices by length, in batches that shrink for long inputs so that memory stays bounded."""
     batches: list[list[int]] = []
     for index in sorted(lengths, key=lengths.__getitem__):
         if not batches or (len(batches[-1]) + 1) * max(lengths[index], usual_length) > batch_size * usual_length:

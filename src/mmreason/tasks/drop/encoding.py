@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 import torch
 
-from mmreason.data.batches import length_mask, pad
+from mmreason.data.batches import length_mask, pad, sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Inputs, Row
 from mmreason.data.memo import Memo
 from mmreason.data.pieces import Framed, PieceTokenizer, windows
@@ -22,6 +22,7 @@ from mmreason.tasks.drop.labels import allowed_forms, find_labels
 from mmreason.tasks.drop.synthetic import generate_passage
 from mmreason.tasks.drop.text import Text
 
+LONG_PASSAGE = 512  # pieces; a training batch of longer ones is split, which bounds its memory
 NO_LABEL = "no span, count or sum gives its answer"
 
 
@@ -85,7 +86,10 @@ class DropEncoding(Encoding):
         if augment.generated:
             made = [self._encode_or(None, e.inputs, e.gold) for e in generate_passage(random, augment.generated)]
             rows += filter(None, made)
-        return self.collate(rows)
+        parts = sorted_batches({i: row["length"] for i, row in enumerate(rows)}, len(rows), LONG_PASSAGE)
+        if len(parts) == 1:
+            return self.collate(rows)
+        return {"parts": [self.collate([rows[i] for i in part]) for part in parts]}
 
     def collate(self, rows: Sequence[Row]) -> Batch:
         """Positions for spans count the question's words, padded to the longest, and then the passage's."""

@@ -25,6 +25,7 @@ from mmreason.tasks.drop.text import Text
 if TYPE_CHECKING:
     from mmreason.tasks.drop.encoding import DropEncoding
     from mmreason.tasks.drop.model import SharedNetwork
+    from mmreason.tasks.drop.module import DropModule
     from mmreason.tasks.drop.mtmsn import Mtmsn
 
 
@@ -65,6 +66,11 @@ class DropTask(Task):
         from mmreason.tasks.drop.mtmsn import Mtmsn
 
         return (SharedNetwork if encoding.is_shared else Mtmsn)(self.config.model, encoding.tokenizer.architecture)
+
+    def build_module(self, network: SharedNetwork | Mtmsn, encoding: DropEncoding) -> DropModule:
+        from mmreason.tasks.drop.module import DropModule
+
+        return DropModule(network, self.config)
 
     def decode(
         self, network: SharedNetwork | Mtmsn, encoding: DropEncoding, batch: Batch, inputs: Sequence[Inputs]

@@ -61,7 +61,7 @@ def is_rosetta(file: Path) -> bool:
 
 def by_picture_id(files: Iterable[Path]) -> dict[str, Path]:
     """`COCO_val2014_000000000042.jpg` has the id 42."""
-    return {re.sub(r"^COCO_[a-z]+[0-9]{4}_0*", "", file.stem): file for file in files}
+    return {re.sub(r"^COCO_[a-z]+[0-9]{4}_0*(?=[0-9])", "", file.stem): file for file in files}
 
 
 def pictures_near(questions: Path, root: Path) -> dict[str, Path]:
