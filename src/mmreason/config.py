@@ -26,7 +26,7 @@ JOINT = "joint"  # the folder of recipes for several tasks
 _PACKAGE = Path(__file__).parent
 # A wheel carries the recipes inside the package; a checkout has them at its root.
 _RECIPES = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
-_WORDS = {"True": True, "False": False, "None": None, "~": None}
+_WORDS = {"true": True, "false": False, "null": None, "~": None}
 
 
 def recipe_names(task: str) -> list[str]:
@@ -145,9 +145,9 @@ def _parse(text: str, source: str) -> Any:
 
 
 def _scalar(text: str) -> Any:
-    if re.fullmatch(r"null|true|false|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?", text):
+    if re.fullmatch(r"-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?", text):
         return json.loads(text)
-    return _WORDS.get(text, text)
+    return None if text == "None" else _WORDS.get(text.lower(), text)
 
 
 def _overlay(settings: dict[str, Any], layer: Mapping[str, Any], defaults: Any, prefix: str) -> None:

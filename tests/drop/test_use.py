@@ -146,7 +146,7 @@ def test_any_encoder_reads_a_long_passage_whole(recipe, encoder_folder, drop_fol
 @pytest.mark.parametrize("recipe", ["demo", "paper"])
 def test_a_batch_in_parts_has_the_gradient_of_the_whole(recipe, monkeypatch):
     tiny = ["model.text.model=null", "model.text.layers=1", "model.text.dropout=0", "model.text.inner_dropout=0"]
-    task = make_task("drop", recipe, [*tiny, "augment.comparisons=0"])
+    task = make_task("drop", recipe, [*tiny, "augment.comparisons=0", "model.mtmsn.rerank=false"])  # both draw lots
     resolve_parts(task.config)
     examples = task.generate(48, "parts")[::6]
     encoding = task.encoding_class().learn(task.config, examples)

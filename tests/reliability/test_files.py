@@ -17,6 +17,8 @@ from mmreason import InputError
 from mmreason.data.sources import files_in, local_path
 from mmreason.data.vectors import WordVectors
 from mmreason.engine.task import make_task
+from mmreason.tasks.drop.text import Text
+from mmreason.tasks.geometry.notation import read_statement
 
 SAVED = Path(__file__).parent / "format-1"
 BOX = {"top_left_x": 0.125, "top_left_y": 0.25, "width": 0.5, "height": 0.125}
@@ -72,6 +74,7 @@ def test_every_way_of_saving_gives_the_same_answers(task, tmp_path):
         "crlf.json": "\r\n" + json.dumps(records, indent=2).replace("\n", "\r\n\r\n"),
         "lines.jsonl": "\n".join(lines),
         "lines.json": "\ufeff\n" + "\r\n\r\n".join(f" {line} " for line in lines) + "\r\n",
+        "list.jsonl": json.dumps(records, indent=1),
         "strings.json": json.dumps(json.loads(json.dumps(records), parse_int=str, parse_float=str)),
         "floats.json": json.dumps(json.loads(json.dumps(records), parse_int=float)),
         "données 数/UPPER.JSON": json.dumps(records),
@@ -203,6 +206,18 @@ def test_a_config_as_people_type_it(text, cause, tmp_path):
 @pytest.mark.parametrize("text", ["${x}", "???", r"\???", "$", "=1+1", "<script>"])
 def test_a_setting_stays_text(text):
     assert make_task("textvqa", overrides=[f"data.ocr={text}"]).config.data.ocr == text
+
+
+def test_yamls_words_are_read_in_any_case():
+    trainer = make_task("drop", overrides=["trainer.benchmark=FALSE", "trainer.max_time=Null"]).config.trainer
+    assert trainer == {"benchmark": False, "max_time": None}
+
+
+def test_a_no_break_space_is_a_space():
+    passage, clause = "It rose from 1,200 to 3 million on 5 May 1990, or twenty one percent.", "AB = 3 1/2 cm"
+    clean, typed = (Text(passage.replace(" ", space)) for space in " \xa0")
+    assert (typed.lower, repr(typed.quantities)) == (clean.lower, repr(clean.quantities))
+    assert read_statement("Find\xa0AC.", [clause.replace(" ", "\xa0")]) == read_statement("Find AC.", [clause])
 
 
 def test_a_zip_keeps_windows_folders_and_stays_in_its_own(tmp_path):

@@ -26,7 +26,8 @@ def read_records(path: Path, slim: Callable[[dict[str, Any]], dict[str, Any]] = 
         return _read_table(path, slim)
     text = read_text(path)
     # `datasets` writes JSON Lines under the name .json.
-    if not (path.suffix.lower() in (".jsonl", ".ndjson") or _OBJECT_ON_EACH_LINE.match(text)):
+    is_named_so = path.suffix.lower() == ".jsonl" and not text[:100].lstrip().startswith("[")
+    if not (is_named_so or _OBJECT_ON_EACH_LINE.match(text)):
         return parse_json(text, str(path))
     records = []
     for number, line in enumerate(text.split("\n"), 1):

@@ -78,7 +78,8 @@ def _download(url: str) -> Path:
                     if response.length:
                         raise OSError("the connection closed early")
             except (OSError, HTTPException, ValueError) as error:
-                raise InputError(f"cannot download {url}: {error}") from None
+                cause = getattr(error, "strerror", None) or error
+                raise InputError(f"cannot download {url}: {cause}") from None
         return path
 
 

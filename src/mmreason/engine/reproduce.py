@@ -28,7 +28,7 @@ def reproduce(
     if seeds < 1:
         raise InputError(f"seeds must be at least 1, not {seeds}")
     reader = make_task(task, config, overrides)
-    folder = Path("runs", f"{task}-reproduce") if out is None else Path(out)
+    folder = Path("runs", f"{task}-reproduce") if out is None else Path(out).expanduser()
     splits = read_splits(reader, local_path(data), reader.test_splits)
     runs: dict[str, list[Scores]] = {split: [] for split in splits}
     sizes = {split: len(examples) for split, examples in splits.items()}

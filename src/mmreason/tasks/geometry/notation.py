@@ -23,7 +23,7 @@ _SYMBOLS = str.maketrans({
     "≅": r" \cong ", "∼": r" \sim ", "~": r" \sim ", "⌒": r" \widehat ", "π": r"\pi", "²": "^{2}", "³": "^{3}",
     "½": r"\frac{1}{2}", "⅓": r"\frac{1}{3}", "⅔": r"\frac{2}{3}", "¼": r"\frac{1}{4}", "¾": r"\frac{3}{4}",
     "−": "-", "–": "-", "×": "*", "·": "*", "÷": "/", "′": "'", "’": "'", "＝": "=", "°": "", "º": "", "$": "",
-    "\ufeff": "", "\u200b": "",
+    "\ufeff": "", "\u200b": "", "\xa0": " ",
 })  # fmt: skip
 _SPELLINGS = [
     (re.compile(pattern), replacement)

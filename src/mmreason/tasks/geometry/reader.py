@@ -69,9 +69,10 @@ def _find(folder: Path, name: str, benchmark: str) -> Path:
     found = [file for file in found if file.parent == folder] or [
         f for f in found if f.parent.name.lower() not in others
     ]
+    found = [file for file in found if file.suffix.lower() == ".json"] or found
     if len(found) > 1:
         raise InputError(
-            f"{folder} has several files named {name}, such as {found[0]} and {found[1]}; name one's folder"
+            f"{folder} has several files named {found[0].name}, such as {found[0]} and {found[1]}; name one's folder"
         )
     if not found:
         raise MissingSplit(f"{folder} has no {benchmark}/{name}.json or {name}.json")
