@@ -4,6 +4,7 @@ python benchmarks/limits.py tests/reliability/format-1
 """
 
 import argparse
+import gc
 import json
 import resource
 import struct
@@ -83,6 +84,7 @@ def main() -> None:
     parser.add_argument("models", type=Path, help="has <task>/model for all four tasks")
     with tempfile.TemporaryDirectory() as scratch:
         attempts = cases(parser.parse_args().models, Path(scratch))
+        gc.freeze()  # or a collection would walk the long lists of the other cases
         in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (in_use + SPARE_BYTES, resource.getrlimit(resource.RLIMIT_AS)[1]))
         for name, attempt in attempts.items():

@@ -126,8 +126,9 @@ class Model:
         try:
             examples = self.task.read_file(file)
         except InputError as error:
-            examples = [Example(file.stem, {}, fault=str(error))]
-        if all(example.fault for example in examples):
+            return [Example(file.stem, {}, fault=self._with_task(error))]
+        is_foreign = len(examples) > 1 or file.suffix.lower() not in self.task.suffixes
+        if is_foreign and all(example.fault for example in examples):
             return [replace(example, fault=self._with_task(example.fault)) for example in examples]
         return examples
 
