@@ -11,7 +11,6 @@ import time
 from pathlib import Path
 from random import Random
 
-# A checkpoint after every step, so that many kills land in the middle of a save.
 COMMON = (
     "data.generated=200 train.steps=60 train.batch_size=8 validations=3 checkpoint_seconds=0 trainer.accelerator=cpu"
 )
@@ -52,9 +51,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             whole, broken = Path(scratch, "whole"), Path(scratch, "broken")
             seconds, landed, in_saves = finish(task, whole), 0, 0
-            for _ in range(args.kills):
+            for number in range(args.kills):
                 process, _ = start(task, broken)
-                time.sleep(random.uniform(0, 1.6 * seconds / args.kills))
+                time.sleep(random.uniform(0, 1.2 * seconds / args.kills))
+                while number % 2 and process.poll() is None and not any(broken.glob(".partial-*")):
+                    time.sleep(0.001)  # a save is brief, so every other kill waits for the next one
                 landed += process.poll() is None and not (broken / "metrics.json").exists()
                 process.kill()
                 process.wait()

@@ -109,6 +109,7 @@ WORDS = [
     *OPERATORS,
     *handwriting.ARGUMENTS,
     "lieson",
+    "<perpendicular>",
     "\\angle ",
     "\\perp ",
     "\\widehat ",

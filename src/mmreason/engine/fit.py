@@ -197,7 +197,7 @@ def _fit(
             "data": dict(zip(homes, data, strict=True)) if is_joint else data[0],
             "parameters": sum(parameter.numel() for parameter in module.network.parameters()),
             "seconds": round(run.now(), 1),
-            "peak_memory_gb": peak_memory_gb(),
+            "peak_memory_gb": max(state.peak_memory_gb, peak_memory_gb() or 0.0) or None,
             "hardware": machine | {"precision": trainer.precision, "processes": processes},
             **state.summary(),
             "config": dict(zip(homes, configs, strict=True)) if is_joint else configs[0],

@@ -15,6 +15,7 @@ from pytorch_lightning.callbacks import ProgressBar
 from torch import Tensor
 
 from mmreason.engine.budget import Budget
+from mmreason.engine.machine import peak_memory_gb
 from mmreason.engine.optimizers import rate_factor
 from mmreason.engine.processes import share_buffers
 from mmreason.engine.signals import Signals, Stopped
@@ -122,6 +123,7 @@ class Run(Callback):
 
     def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
         self.state.seconds = self.now()
+        self.state.peak_memory_gb = max(self.state.peak_memory_gb, peak_memory_gb() or 0.0)
         checkpoint["mmreason"] = asdict(self.state)
 
     def _note_loss(self, trainer: Trainer, progress: float) -> None:

@@ -39,6 +39,7 @@ class RunState:
     validations: list[dict[str, Any]] = field(default_factory=list)
     best: dict[str, Any] = field(default_factory=dict)
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    peak_memory_gb: float = 0.0  # over all resumes
     owes_validation: bool = False  # it was saved just before one
 
     def summary(self) -> dict[str, Any]:

@@ -139,7 +139,8 @@ class Mentions:
             return Mention(["<value>"], token.section, clause, value=token.text, slot=f"N{self._numbers - 1}")
         if token.tag == "ARG":
             return Mention(["<unknown>"], token.section, clause, value=token.text, slot=token.text)
-        return Mention([token.text], token.section, clause)
+        is_like_a_label = token.text.startswith("<") and token.text.endswith(">")
+        return Mention([token.text[1:-1] if is_like_a_label else token.text], token.section, clause)
 
     def _shape(self, kind: str, points: tuple[str, ...]) -> Shape:
         if kind == "angle":
