@@ -16,18 +16,20 @@ import mmreason
 ROOT = Path(__file__).parents[1]
 geometry, handwriting = (mmreason.load(ROOT / "tasks" / task / "model") for task in ("geometry", "handwriting"))
 drop, textvqa = map(mmreason.load, sys.argv[1:])
-figure = Figure(figsize=(12, 3.3), layout="constrained")
+figure = Figure(figsize=(12, 3.1), layout="constrained")
 panels = figure.subplots(1, 4)
 
 
 def label(panel, task, *lines):
     panel.set(title=task, xticks=[], yticks=[], box_aspect=0.7)
-    panel.set_xlabel("\n".join(textwrap.fill(line, 40) for line in lines), parse_math=False)
+    panel.set_xlabel("\n".join(textwrap.fill(line, 36) for line in lines), parse_math=False)
 
 
 problem = geometry.task.generate(1, "picture")[0]
-panels[0].imshow(Image.open(io.BytesIO(problem.inputs["diagram"])))
-label(panels[0], "geometry", problem.inputs["text"], f"→ {geometry.predict(problem).answer:g}")
+panels[0].imshow(Image.open(io.BytesIO(problem.inputs["diagram"])), cmap="gray")
+facts = "; ".join(clause for clause in problem.inputs["clauses"] if "=" in clause)
+lines = [line.replace("m \\angle ", "∠") for line in (facts, problem.inputs["text"])]
+label(panels[0], "geometry", *lines, f"→ {geometry.predict(problem).answer:g}")
 
 ink = next(e for e in handwriting.task.generate(40, "picture") if 8 < len(e.gold["tokens"]) < 13)
 for stroke in ink.inputs["strokes"]:

@@ -15,7 +15,7 @@ from pytorch_lightning.callbacks import ProgressBar
 from torch import Tensor
 
 from mmreason.engine.budget import Budget
-from mmreason.engine.machine import peak_memory_gb
+from mmreason.engine.machine import peak_memory_gb, release_freed_memory
 from mmreason.engine.optimizers import rate_factor
 from mmreason.engine.processes import share_buffers
 from mmreason.engine.signals import Signals, Stopped
@@ -177,6 +177,7 @@ class Run(Callback):
         trainer.save_checkpoint(self.checkpoint, weights_only=False)
         for logger in trainer.loggers:
             logger.save()
+        release_freed_memory()
         self._saved_at = self.now()
 
     def _diverged(self, symptom: str) -> InputError:
