@@ -132,3 +132,17 @@ def test_a_saved_architecture_cannot_name_code_to_fetch():
     architecture = {"model_type": "bert", "vocab_size": 9, "attn_implementation": "someone/kernel", "auto_map": {}}
     config = TextEncoder(architecture).network.config
     assert config._attn_implementation == "sdpa" and not hasattr(config, "auto_map")
+
+
+def test_skipping_gated_units_changes_no_output_or_gradient(monkeypatch):
+    torch.manual_seed(0)
+    attention, results = QuestionGuidedAttention(6, 5, 12).double(), []
+    items, question = (torch.randn(*shape, dtype=torch.float64, requires_grad=True) for shape in [(3, 7, 6), (3, 5)])
+    mask = torch.arange(7) < torch.tensor([7, 4, 1])[:, None]
+    for many in (1, 100):
+        monkeypatch.setattr("mmreason.nn.attention.guided.MANY_ITEMS", many)
+        output = attention(items, mask, question)
+        results.append(
+            [output, *torch.autograd.grad(output.square().sum(), [items, question, *attention.parameters()])]
+        )
+    torch.testing.assert_close(*results)

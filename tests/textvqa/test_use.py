@@ -109,6 +109,9 @@ def test_lorra_trains_on_region_files_glove_and_fasttext(vqa_folder, brief, tmp_
     batch = model.encoding.collate([model.encoding.encode(example.inputs | {"ocr_tokens": ["Exit sign", "zzz"]})])
     assert batch["token_vectors"][0, :, 2].tolist() == [2, 0]
     assert model.evaluate(vqa_folder)["n"] == 24
+    moved = f"data.regions={(tmp_path / 'regions').rename(tmp_path / 'moved')}"
+    again = [*brief, *SMALL_LORRA, *SMALL_GRID, *files, moved]
+    assert mmreason.fit("textvqa", vqa_folder, "paper", again, tmp_path / "again").encoding.needs.region_files
     (tmp_path / "words.txt").unlink()
     with pytest.raises(mmreason.InputError, match=r"words\.txt"):
         mmreason.load(tmp_path / "run")

@@ -1,11 +1,16 @@
 """Attention over items, such as regions of a picture, that a question guides."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
+from mmreason.nn.attention.gated_units import GatedUnits
 from mmreason.nn.attention.pooling import pool
 from mmreason.nn.layers import NormalizedLinear, normalized_relu
 from mmreason.nn.marginal import masked_log_softmax
+
+MANY_ITEMS = 64  # from here on, gathering an example's open units costs a CPU less than computing them all
 
 
 class QuestionGuidedAttention(nn.Module):
@@ -23,8 +28,13 @@ class QuestionGuidedAttention(nn.Module):
     def forward(self, items: Tensor, mask: Tensor, question: Tensor, values: Tensor | None = None) -> Tensor:
         """The weighted sum (B, D) of `values`, which are by default the (B, T, item_width) items."""
         # Folding the last layer into the question spares a (B, T, width) product, the largest tensor of the model.
-        query = self.question(question) * self.score.direction * self.score.scale()
-        logits = self.items(items.flatten(0, 1)).unflatten(0, mask.shape) @ query[..., None]
+        gates = self.question(question)
+        query = gates * self.score.direction * self.score.scale()
+        if items.device.type == "cpu" and not torch.is_autocast_enabled("cpu") and mask.shape[1] >= MANY_ITEMS:
+            layer: Any = self.items[0]
+            logits = GatedUnits.apply(items, layer.direction * layer.scale(), layer.bias, query, gates > 0)[..., None]
+        else:
+            logits = self.items(items.flatten(0, 1)).unflatten(0, mask.shape) @ query[..., None]
         values = items if values is None else values
         if not self.sigmoid:
             return pool(values, logits, mask)

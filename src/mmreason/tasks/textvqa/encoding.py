@@ -15,6 +15,7 @@ from mmreason.data.cache import digest
 from mmreason.data.examples import Batch, Encoding, Example, Inputs, Row
 from mmreason.data.files import read_json, write_json
 from mmreason.data.images import Picture, open_picture
+from mmreason.data.sources import files_in
 from mmreason.errors import InputError
 from mmreason.tasks.textvqa.candidates import count_answers, vocabulary_of
 from mmreason.tasks.textvqa.config import TextVqaConfig
@@ -74,7 +75,11 @@ class TextVqaEncoding(Encoding):
     @classmethod
     def settings(cls, config: TextVqaConfig) -> Any:
         model = asdict(config.model) | {"text": (config.model.text or {}).get("model"), "width": 0, "lorra": 0}
-        return [model, config.data.ocr_engine, config.data.fasttext, config.augment.repair > 0]
+        # Rows point at region files, so equal files in another place need rows of their own.
+        regions = config.data.regions and [
+            *map(str, files_in(Path(config.data.regions).expanduser().absolute(), ".npy"))
+        ]
+        return [model, config.data.ocr_engine, config.data.fasttext, config.augment.repair > 0, regions]
 
     def save(self, folder: Path) -> None:
         write_json(folder / "encoding.json", self.learned)
