@@ -8,9 +8,9 @@ class InputError(ValueError):
     """Bad data, config or arguments. The CLI prints it and exits with status 2."""
 
 
-def explain(error: OSError) -> str:
-    """The file and the cause, without Python's numbering."""
-    return ": ".join(filter(None, [str(error.filename or ""), error.strerror or str(error)]))
+def explain(error: OSError, place: object = "") -> str:
+    """The file, or else `place`, and the cause, without Python's numbering."""
+    return ": ".join(filter(None, [str(error.filename or place), error.strerror or str(error)]))
 
 
 def unknown(what: str, name: str, known: Iterable[str], prefix: str = "") -> InputError:

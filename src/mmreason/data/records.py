@@ -8,7 +8,8 @@ from typing import Any
 from mmreason.data.files import parse_json, read_text
 from mmreason.errors import InputError
 
-RECORD_SUFFIXES = (".json", ".jsonl", ".parquet", ".arrow")
+JSON_SUFFIXES = (".json", ".jsonl")
+RECORD_SUFFIXES = (*JSON_SUFFIXES, ".parquet", ".arrow")
 _OBJECT_ON_EACH_LINE = re.compile(r"\s*+\{[^\n]*\}[ \t]*+\n\s*+\{")
 
 

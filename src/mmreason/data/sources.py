@@ -59,7 +59,8 @@ def files_in(folder: Path, *suffixes: str) -> list[Path]:
 def file_named(folder: Path, name: str) -> Path | None:
     """With its extension in either case."""
     stem, suffix = os.path.splitext(name)
-    candidates = (folder / f"{stem}{spelling}" for spelling in (suffix, suffix.lower(), suffix.upper()))
+    spellings = dict.fromkeys([suffix, suffix.lower(), suffix.upper()])
+    candidates = (folder / f"{stem}{spelling}" for spelling in spellings)
     return next(filter(os.path.isfile, candidates), None)
 
 

@@ -118,7 +118,7 @@ def _stoppable(folder: Path, resuming: str) -> Iterator[Signals]:
         log.warning("Stopped. %s", advice())
         raise stop.as_builtin() from None
     except OSError as error:
-        raise InputError(f"{explain(error) if error.filename else f'{folder}: {explain(error)}'}. {advice()}") from None
+        raise InputError(f"{explain(error, folder)}. {advice()}") from None
 
 
 def _refuse_to_overwrite(folder: Path, homes: list[Path], resume: bool) -> None:

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from mmreason.data.examples import Example, Inputs, part_of_train
-from mmreason.data.records import RECORD_SUFFIXES, BadLine, read_records, record_id, text_field, whole_characters
+from mmreason.data.records import (
+    JSON_SUFFIXES,
+    RECORD_SUFFIXES,
+    BadLine,
+    read_records,
+    record_id,
+    text_field,
+    whole_characters,
+)
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError, unknown
@@ -85,7 +93,7 @@ def _files_of(folder: Path, split: str) -> list[Path]:
     files = list(filter(is_named, files_in(folder, *RECORD_SUFFIXES)))
     if not files:
         raise MissingSplit(f"{folder} has no drop_dataset_{'train' if split == 'holdout' else split}.json")
-    whole = [file for file in files if file.suffix.lower() in (".json", ".jsonl")]
+    whole = [file for file in files if file.suffix.lower() in JSON_SUFFIXES]
     if len(whole) > 1:
         raise InputError(f"both {whole[0]} and {whole[1]} could be the split '{split}'; pass one file or its folder")
     return whole or files

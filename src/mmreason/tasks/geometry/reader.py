@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from mmreason.data.examples import Example, Inputs, in_holdout, without_repeated_ids
-from mmreason.data.records import fields_of, read_records, record_id, whole_characters
+from mmreason.data.records import JSON_SUFFIXES, fields_of, read_records, record_id, whole_characters
 from mmreason.data.sources import file_named, files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError, unknown
@@ -15,7 +15,6 @@ from mmreason.tasks.geometry.config import BENCHMARKS
 from mmreason.tasks.geometry.notation import read_statement
 from mmreason.tasks.geometry.statement import Statement
 
-SUFFIXES = (".json", ".jsonl")
 SPLITS = ("train", "holdout", "test")
 _CLAUSE_FIELDS = ("parsing_stru_seqs", "parsing_sem_seqs", "clauses")
 _FIELDS = {"text", "diagram", "expression", "answer", "choices", "type", "book", "page", "id", *_CLAUSE_FIELDS}
@@ -47,7 +46,8 @@ def read_problems(path: Path) -> list[Example]:
         records = list(content.items()) if isinstance(content, dict) else []
     if not records:
         raise InputError(f"{path} has no problems; it should hold a JSON object from ids to problems")
-    folders = [path.parent / "Diagram", path.resolve().parent.parent / "Diagram", path.parent]
+    places = [path.parent / "Diagram", path.resolve().parent.parent / "Diagram", path.parent]
+    folders = [place for place in places if place.is_dir()]
     return [_example(name, record, path, folders) for name, record in records]
 
 
@@ -63,7 +63,7 @@ def problem_inputs(text: Any, clauses: Any, diagram: Any) -> Inputs:
 
 
 def _find(folder: Path, name: str, benchmark: str) -> Path:
-    found = [file for file in files_in(folder, *SUFFIXES) if file.stem.lower() == name]
+    found = [file for file in files_in(folder, *JSON_SUFFIXES) if file.stem.lower() == name]
     others = {other.lower() for other in BENCHMARKS} - {benchmark.lower()}
     # A folder that holds the file itself is the user's choice of benchmark.
     found = [file for file in found if file.parent == folder] or [

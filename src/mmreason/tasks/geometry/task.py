@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
+from mmreason.data.records import JSON_SUFFIXES
 from mmreason.engine.task import Flag, Published, Task
 from mmreason.errors import InputError, unknown
 from mmreason.tasks.geometry.candidates import confidence, run_beam
 from mmreason.tasks.geometry.config import GeometryConfig
 from mmreason.tasks.geometry.explain import GeometryPrediction
 from mmreason.tasks.geometry.metrics import ANSWER_TOLERANCE, METRICS, TEST_SIZES, published_rows, score_programs
-from mmreason.tasks.geometry.reader import SUFFIXES, problem_inputs, read_problems, read_split, statement_of
+from mmreason.tasks.geometry.reader import problem_inputs, read_problems, read_split, statement_of
 
 if TYPE_CHECKING:
     from mmreason.tasks.geometry.encoding import GeometryEncoding
@@ -27,7 +28,7 @@ class GeometryTask(Task):
     schema = GeometryConfig
     metrics = METRICS
     test_splits = ("test",)
-    suffixes = SUFFIXES
+    suffixes = JSON_SUFFIXES
     flags = (
         Flag(("--text",), "text", 'the problem, such as "Find AC."'),
         Flag(("--clause", "--clauses"), "clauses", 'a fact such as "AB=5"; repeat it, or separate facts by ;', True),

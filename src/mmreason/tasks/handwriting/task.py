@@ -12,6 +12,7 @@ import numpy as np
 
 from mmreason.data.examples import Batch, Encoding, Example, Inputs
 from mmreason.data.files import parse_json, write_text
+from mmreason.data.records import JSON_SUFFIXES
 from mmreason.engine.task import Flag, Published, Task
 from mmreason.errors import unknown
 from mmreason.tasks.handwriting.config import HandwritingConfig
@@ -34,7 +35,7 @@ class HandwritingTask(Task):
     schema = HandwritingConfig
     metrics = METRICS
     test_splits = TEST_SPLITS
-    suffixes = (".inkml", ".xml", ".json", ".jsonl")
+    suffixes = (".inkml", ".xml", *JSON_SUFFIXES)
     flags = (Flag(("--strokes",), "strokes", "the ink as JSON: [[[x, y], [x, y], ...], ...], with y downwards"),)
     predictions_suffix = ".txt"
 
@@ -42,7 +43,7 @@ class HandwritingTask(Task):
         return read_split(path, split)
 
     def read_file(self, path: Path) -> list[Example]:
-        return read_json_inks(path) if path.suffix.lower() in (".json", ".jsonl") else [read_ink_file(path)]
+        return read_json_inks(path) if path.suffix.lower() in JSON_SUFFIXES else [read_ink_file(path)]
 
     def typed_inputs(self, **fields: Any) -> Inputs:
         if strays := fields.keys() - {"strokes"}:

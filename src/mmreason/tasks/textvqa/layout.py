@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from mmreason.data.records import RECORD_SUFFIXES
+from mmreason.data.records import JSON_SUFFIXES, RECORD_SUFFIXES
 from mmreason.data.sources import files_in
 from mmreason.engine.task import MissingSplit
 from mmreason.errors import InputError
@@ -21,7 +21,7 @@ def question_files(folder: Path, split: str) -> list[Path]:
         for file in files_in(folder, *RECORD_SUFFIXES)
         if SPLIT_NAMES[split] & _words(file.relative_to(folder)) and holds_questions(file.relative_to(folder))
     ]
-    whole = [file for file in files if file.suffix.lower() in (".json", ".jsonl")]
+    whole = [file for file in files if file.suffix.lower() in JSON_SUFFIXES]
     whole = [file for file in whole if _words(Path(file.name)) & {"textvqa", "questions"}] or whole
     if not files:
         raise MissingSplit(f"{folder} has no TextVQA_0.5.1_{'train' if split == 'holdout' else split}.json")
@@ -44,7 +44,7 @@ def ocr_files(questions: Path, root: Path, wanted: str | None) -> list[Path]:
     """Rosetta's first, the newest version foremost."""
     if wanted and Path(wanted).expanduser().is_file():
         return [Path(wanted).expanduser()]
-    files = [file for file in _near(questions, root, ".json", ".jsonl") if "ocr" in _words(Path(file.name))]
+    files = [file for file in _near(questions, root, *JSON_SUFFIXES) if "ocr" in _words(Path(file.name))]
     files = [file for file in files if file != questions and (wanted or "").lower() in file.name.lower()]
     if wanted and not files:
         raise InputError(f"data.ocr is '{wanted}', but that is no file, and no OCR file in {root} has it in its name")
