@@ -140,6 +140,10 @@ class Task(ABC):
     def published(self, split: str) -> list[Published]:
         return []
 
+    def derive(self, examples: Sequence[Example], held_out: Sequence[Inputs]) -> tuple[list[Example], int]:
+        """More training examples made from these, and the count of those that it dropped as too like held-out ones."""
+        return [], 0
+
     def training_notes(self, examples: Sequence[Example]) -> list[str]:
         """What `fit` should say about its training data."""
         return []

@@ -1,11 +1,19 @@
 """Scaled dot-product attention, optionally shaped by a vector for each pair of positions."""
 
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from mmreason.nn.reused import reused_product
 from mmreason.nn.sequences import Packing
+
+
+class Relations(NamedTuple):
+    vectors: Tensor  # (B, T, T, R)
+    bias: Tensor  # (H, B, T, T): their product with this attention's `relation_bias`
 
 
 def split_heads(states: Tensor, heads: int) -> Tensor:
@@ -31,15 +39,17 @@ class SelfAttention(nn.Module):
         self.relation_bias = nn.Linear(relation_width, heads, bias=False) if relation_width else None
         self.output = nn.Linear(width + heads * relation_width, width)
 
-    def forward(self, packed: Tensor, packing: Packing, mask: Tensor, relations: Tensor | None = None) -> Tensor:
-        """`packed` is (N, D), `mask` broadcasts to (B, H, T, T), and `relations` is (B, T, T, R)."""
+    def forward(self, packed: Tensor, packing: Packing, mask: Tensor, relations: Relations | None = None) -> Tensor:
+        """`packed` is (N, D), and `mask` broadcasts to (B, H, T, T)."""
         projected = packing.unpack(self.project(packed))
         dropout = self.dropout if self.training else 0.0
-        if self.relation_bias is None or relations is None:
+        if relations is None:
             mixed = attend(projected[..., : self.width], projected[..., self.width :], self.heads, mask, dropout)
             return self.output(packing.pack(mixed))
         query, key, value = rearrange(projected, "b t (three h d) -> three b h t d", three=3, h=self.heads).contiguous()
-        scores = query @ key.mT * query.shape[-1] ** -0.5 + self.relation_bias(relations).permute(0, 3, 1, 2)
+        scores = query @ key.mT * query.shape[-1] ** -0.5 + relations.bias.permute(1, 0, 2, 3)
         weights = F.dropout(scores.masked_fill(~mask, -torch.inf).softmax(-1), dropout)
-        mixed = torch.cat([(weights @ value).transpose(1, 2), weights.transpose(1, 2) @ relations], -1)
+        mixed = torch.cat(
+            [(weights @ value).transpose(1, 2), reused_product(weights.transpose(1, 2), relations.vectors)], -1
+        )
         return self.output(packing.pack(mixed.flatten(2)))

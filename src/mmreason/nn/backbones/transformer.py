@@ -1,8 +1,12 @@
 """A transformer encoder whose attention can read features of each pair of positions."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import torch
 from torch import Tensor, nn
 
-from mmreason.nn.attention.multihead import SelfAttention
+from mmreason.nn.attention.multihead import Relations, SelfAttention
 from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Memory, Packing, check_sizes, masked_mean, sinusoids
 
@@ -18,7 +22,7 @@ class EncoderLayer(nn.Module):
         self.attention_norm, self.feedforward_norm = nn.LayerNorm(attention.width), nn.LayerNorm(attention.width)
         self.dropout = Dropout(dropout)
 
-    def forward(self, x: Tensor, packing: Packing, mask: Tensor, relations: Tensor | None) -> Tensor:
+    def forward(self, x: Tensor, packing: Packing, mask: Tensor, relations: Relations | None) -> Tensor:
         if self.norm_first:
             x = x + self.dropout(self.attention(self.attention_norm(x), packing, mask, relations))
             return x + self.dropout(self.feedforward(self.feedforward_norm(x)))
@@ -54,7 +58,7 @@ class TransformerEncoder(nn.Module):
         self.input = nn.Identity() if input_width == width else nn.Linear(input_width, width)
         self.input_dropout = Dropout(input_dropout)
         self.relations = feedforward_relations(pair_width, relation_width) if pair_width else None
-        self.layers = nn.ModuleList(
+        self.layers: Any = nn.ModuleList(
             EncoderLayer(
                 SelfAttention(width, heads, relation_width, inner_dropout),
                 feedforward_block(width, feedforward, inner_dropout),
@@ -70,13 +74,21 @@ class TransformerEncoder(nn.Module):
         x = self.input(inputs)
         if self.positions:
             x = x + sinusoids(x.shape[1], self.width, x.device)
-        relations = None if self.relations is None else self.relations(pairs)
+        related = [None] * len(self.layers) if self.relations is None else self._relate(self.relations, pairs)
         packing = Packing(mask)
         x = self.input_dropout(packing.pack(x))
-        for layer in self.layers:
+        for layer, relations in zip(self.layers, related, strict=True):
             x = layer(x, packing, mask[:, None, None], relations)
         states = packing.unpack(self.norm(x))
-        return Memory(states, mask, masked_mean(states, mask), relations)
+        return Memory(states, mask, masked_mean(states, mask), relations.vectors if relations else None)
+
+    def _relate(self, embed: nn.Module, pairs: Any) -> Sequence[Relations | None]:
+        """One product gives every layer's bias. On more than two axes, an in-place ReLU would cost copies."""
+        vectors = embed(pairs.flatten(0, 2))
+        weights = torch.cat([layer.attention.relation_bias.weight for layer in self.layers])
+        biases = (weights @ vectors.T).unflatten(1, pairs.shape[:3]).chunk(len(self.layers))
+        shared = vectors.unflatten(0, pairs.shape[:3])
+        return [Relations(shared, bias) for bias in biases]
 
 
 def feedforward_relations(pair_width: int, width: int) -> nn.Module:

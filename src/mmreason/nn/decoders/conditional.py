@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from mmreason.nn.attention.additive import AdditiveAttention, Coverage
 from mmreason.nn.decoders.recurrent import RecurrentDecoder
 from mmreason.nn.dropout import Dropout
+from mmreason.nn.reused import reused_product
 from mmreason.nn.sequences import Memory, Tensors, check_sizes
 
 
@@ -67,16 +68,17 @@ class ConditionalGRUDecoder(RecurrentDecoder):
     ) -> tuple[Tensor, Tensor, Tensors]:
         """A step that also gives its (B, K, T) log-prior, and can give a (B, K, T, output_width) output."""
         attended, place = state["attended"], state["place"]
-        hidden = _run(self.first, torch.cat([inputs, attended @ context["memory"]], -1), state["hidden"])
+        hidden = _run(self.first, torch.cat([inputs, reused_product(attended, context["memory"])], -1), state["hidden"])
         written = self.written(inputs).sigmoid().float() if self.relation_width else 1.0
         covered = state["covered"] + written * attended
         history = self.coverage(covered)
         if self.relation_width:
             place = place + written * (attended - place)
-            history = torch.cat([history, (place @ context["relations"]).unflatten(-1, (-1, self.relation_width))], -1)
+            offsets = reused_product(place, context["relations"]).unflatten(-1, (-1, self.relation_width))
+            history = torch.cat([history, offsets], -1)
         log_prior = self.attention(hidden, context["keys"], context["mask"], self.from_history(history))
         prior = log_prior.exp()
-        hidden = _run(self.second, prior @ context["memory"], hidden)
+        hidden = _run(self.second, reused_product(prior, context["memory"]), hidden)
 
         readings = self.read_state(self.dropout(torch.cat([hidden, inputs], -1)))
         if each_position:

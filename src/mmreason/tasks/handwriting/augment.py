@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from random import Random
 from string import ascii_uppercase, digits
 from typing import NamedTuple
@@ -93,6 +94,18 @@ def _fitted(symbol: np.ndarray, family: str, place: np.ndarray, place_family: st
     scale = np.array([min(max(room, 0.6 * scale_y), scale_y), scale_y], np.float32)
     shift = np.array([0, line_height * (top + bottom - place_top - place_bottom) / 2], np.float32)
     return (symbol - (low + high) / 2) * scale + (place_low + place_high) / 2 + shift
+
+
+def reorder(ink: Labelled, chance: float, random: Random) -> Labelled:
+    """People differ in where they start a stroke, and in which stroke of a symbol comes first."""
+    order = list(range(len(ink.owners)))
+    for i, (owner, following) in enumerate(pairwise(ink.owners)):
+        if owner == following >= 0 and random.random() < 2 * chance:
+            order[i], order[i + 1] = order[i + 1], order[i]
+    strokes = ink.strokes[order]
+    backwards = [i for i in order if random.random() < chance]
+    strokes[backwards] = strokes[backwards, ::-1]
+    return ink._replace(strokes=strokes)
 
 
 def distort(strokes: np.ndarray, strength: float, generator: np.random.Generator) -> np.ndarray:

@@ -13,6 +13,7 @@ class HandwritingModel:
     posterior: bool = True  # posterior attention, or else soft attention
     width: int = setting(144, low=1)  # of a stroke's embedding
     hidden: int = setting(256, low=1)  # of the layers that make it
+    channels: int = setting(0, low=0)  # of the convolutions over pictures of each stroke; 0 draws none
     encoder: Part = part("encoder", {"name": "transformer", "width": 144, "layers": 4, "feedforward": 288})
     decoder: Part = part("decoder", {"name": "conditional_gru"})
 
@@ -33,6 +34,10 @@ class Augmentation:
 
     distortion: float = setting(0.8, low=0)  # the strength of the affine maps and the warp
     swap: float = setting(0.3, low=0, high=1)  # the chance of a symbol to be replaced by one from another ink
+    graft: float = setting(0.0, low=0, high=1)  # the chance of an ink to get a term or a group from another
+    reorder: float = setting(
+        0.0, low=0, high=1
+    )  # the chance of a stroke to be reversed, and of a symbol's to be shuffled
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The grammar of normalised LaTeX, as a stack machine. It constrains the search, and tells each token's role."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from mmreason.tasks.handwriting.latex import ARGUMENTS
@@ -22,6 +23,7 @@ INITIAL: Stack = (Frame(END, "", "empty"),)
 _ARGUMENT_LEVELS = {r"\frac": ("below", "above"), r"\sqrt": ("root",)}
 
 
+@lru_cache(2**14)
 def follow(stack: Stack, token: str) -> Stack | None:
     """The stack after a token, or None if the token can't come here."""
     if not stack:

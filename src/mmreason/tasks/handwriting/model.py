@@ -27,7 +27,9 @@ class HandwritingNetwork(nn.Module):
     def __init__(self, config: HandwritingModel, encoding: HandwritingEncoding) -> None:
         super().__init__()
         self.stroke_pooling, self.end = config.stroke_pooling, encoding.end
-        self.embedding = StrokeEmbedding(config.hidden, config.width) if config.view == "strokes" else None
+        self.embedding = (
+            StrokeEmbedding(config.hidden, config.width, config.channels) if config.view == "strokes" else None
+        )
         widths = (config.width, PAIR_FEATURES) if self.embedding else (POINT_FEATURES,)
         self.encoder = registry.build("encoder", config.encoder, *widths)
         self.stride: int = getattr(self.encoder, "stride", 1)

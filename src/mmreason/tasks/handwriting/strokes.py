@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from mmreason.nn.dropout import Dropout
 from mmreason.nn.sequences import Packing
 from mmreason.tasks.handwriting.points import STROKE_POINTS
+from mmreason.tasks.handwriting.raster import StrokePictures
 
 PAIR_FEATURES = 28
 _TINY = 0.05  # of a typical stroke: smaller marks are dots, whose shape is noise
@@ -15,7 +16,7 @@ _TINY = 0.05  # of a typical stroke: smaller marks are dots, whose shape is nois
 class StrokeEmbedding(nn.Module):
     """From a stroke's points in its own box, its directions and its size. Where it lies is left to the pairs."""
 
-    def __init__(self, hidden: int, width: int) -> None:
+    def __init__(self, hidden: int, width: int, channels: int = 0) -> None:
         super().__init__()
         features = 4 * STROKE_POINTS - 2 + 4
         self.layers = nn.Sequential(
@@ -26,6 +27,7 @@ class StrokeEmbedding(nn.Module):
             Dropout(0.1),
             nn.Linear(hidden, width),
         )
+        self.pictures = StrokePictures(hidden, channels) if channels else None
         self.blank = nn.Parameter(torch.randn(width) * 0.3)
 
     def forward(self, strokes: Tensor, mask: Tensor) -> Tensor:
@@ -36,10 +38,15 @@ class StrokeEmbedding(nn.Module):
         extent = high - low
         local = (points - (low + high)[:, None] / 2) / (extent.amax(-1)[:, None, None] + 2 * _TINY)
         moves = local.diff(dim=1)
-        directions = moves / (moves.norm(dim=-1, keepdim=True) + 0.01)
+        directions = moves / (torch.hypot(*moves.split(1, -1)) + 0.01)
         sizes = [(extent + _TINY).log(), extent.clamp(max=3)]
-        embedded = packing.unpack(self.layers(torch.cat([3 * local.flatten(1), directions.flatten(1), *sizes], -1)))
-        return torch.where(blank_strokes(mask)[..., None], self.blank, embedded)
+        hidden, blank = (
+            self.layers[0](torch.cat([3 * local.flatten(1), directions.flatten(1), *sizes], -1)),
+            blank_strokes(mask),
+        )
+        if self.pictures is not None:
+            hidden = hidden + self.pictures(strokes, mask & ~blank, packing)
+        return torch.where(blank[..., None], self.blank, packing.unpack(self.layers[1:](hidden)))
 
 
 def blank_strokes(mask: Tensor) -> Tensor:
