@@ -7,25 +7,25 @@ python benchmarks/speed.py --geometry data/PGPS9K_all --handwriting data/CROHME 
 import argparse
 import json
 import os
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from random import Random
+from typing import Any
 
 import stand_ins
 
 SHIPPED = Path(__file__).parents[1] / "tasks"
-# Steps that each recipe is timed over: enough to meet batches of all lengths.
+# Steps that each recipe is timed over: enough to meet batches of many lengths.
 TRAINING_STEPS = {
-    "geometry": {"default": 240, "paper": 24},
-    "handwriting": {"default": 93, "paper": 100},
-    "drop": {"default": 48, "paper": 4},
-    "textvqa": {"default": 40, "paper": 4},
+    "geometry": {"default": 80, "paper": 5},
+    "handwriting": {"default": 40, "paper": 40},
+    "drop": {"default": 28, "paper": 3},
+    "textvqa": {"default": 20, "paper": 3},
 }
 TYPED = {
     "geometry": ["--text", "Find AC.", "--clause", "AB=3; BC=4; AB ⊥ BC"],
@@ -33,28 +33,35 @@ TYPED = {
     "drop": ["--passage", "The Bears won 27-17.", "--question", "How many points did the Bears win by?"],
     "textvqa": ["--ocr-tokens", "NOKIA 6300", "--question", "what brand is the phone?"],
 }
+ONE, SPLIT, SCORE, INSPECT = "`predict` one example", "Answer the test split", "`score` it", "`inspect` all splits"
 
-Row = tuple[str, str, float | None]  # what was measured, the result, and the peak memory in GB
+
+@dataclass
+class Row:
+    command: str = ""
+    python: str = ""
+    memory: float | None = None  # in GB
+    operations: float | None = None  # of matrix products, in a second
 
 
-def whole_process(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak GB of one `mmreason` command."""
+def process(*arguments: object) -> tuple[float, float, str]:
+    """The seconds, peak GB and output of one Python process."""
     started = time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        process = subprocess.Popen([sys.executable, "-m", "mmreason", *map(str, arguments)], stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
+        child = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=out, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, _, _ = time.perf_counter() - started, out.seek(0), log.seek(0)
         if status:
-            log.seek(0)
             sys.exit(log.read())
-    return time.perf_counter() - started, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+        return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, out.read()
 
 
-def command(label: str, *arguments: object) -> Row:
-    seconds, memory = whole_process(*arguments)
-    return f"{label}, whole process", f"{seconds:.2f} s", memory
+def command(*arguments: object) -> Row:
+    seconds, memory, _ = process("-m", "mmreason", *arguments)
+    return Row(f"{seconds:.1f} s", memory=memory)
 
 
-def median_seconds(work: Callable[[], object], repeats: int) -> float:
+def median_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     times = []
     for _ in range(repeats):
         started = time.perf_counter()
@@ -63,109 +70,57 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(times)
 
 
-def command_rows(task: str, data: Path, model: Path, scratch: Path) -> Iterator[Row]:
+def process_rows(task: str, data: Path, model: Path, scratch: Path, settings: list[str]) -> Iterator[tuple[str, Row]]:
     predictions = scratch / f"{task}-predictions"
-    yield command(
-        f"{task}: `evaluate` the test split", "evaluate", "--model", model, "--data", data, "--predictions", predictions
-    )
-    yield command(f"{task}: `score` it", "score", "--task", task, "--gold", data, "--predictions", predictions)
-    yield command(f"{task}: `predict` one example", "predict", "--model", model, *TYPED[task])
+    yield ONE, command("predict", "--model", model, *TYPED[task])
     if task == "textvqa" and (photo := min(data.rglob("*.jpg"), default=None)):
-        yield command(
-            "textvqa: `predict` from a photograph", "predict", "--model", model, "--image", photo, *TYPED[task][2:]
-        )
+        yield "The same from a photograph", command("predict", "--model", model, "--image", photo, *TYPED[task][2:])
+    yield SPLIT, command("evaluate", "--model", model, "--data", data, "--predictions", predictions)
+    yield SCORE, command("score", "--task", task, "--gold", data, "--predictions", predictions)
+    yield INSPECT, command("inspect", "--task", task, "--data", data)
     for recipe, steps in TRAINING_STEPS[task].items():
-        out, source, settings = scratch / f"{task}-{recipe}", data, [f"train.steps={steps}", "validations=1"]
-        settings += ["search.beam=1", "search.max_length=4"] * (task in ("geometry", "handwriting"))
-        settings += ["pretrain.steps=0"] * (task == "geometry")
-        if task == "drop":
-            source = stand_ins.drop_without_holdout(data, scratch)
-        elif (task, recipe) == ("textvqa", "paper"):
+        source, own = data, ["pretrain.steps=0"] * (task == "geometry")
+        if (task, recipe) == ("textvqa", "paper"):
             source = stand_ins.textvqa_with_features(data, scratch)
-            settings += [f"data.regions={source}", "model.grid.pretrained=false"]
-        _, memory = whole_process("fit", "--task", task, "--data", source, "--config", recipe, "--out", out, *settings)
-        rate = json.loads((out / "metrics.json").read_text())["stages"]["train"]["examples_per_second"]
-        shutil.rmtree(out)
-        yield f"{task}: train the {recipe} recipe, {steps} steps", f"{rate:.1f} examples/s", memory
+            own = [f"data.regions={source}", "model.grid.pretrained=false"]
+        script = Path(__file__).with_name("training_rate.py")
+        rates = json.loads(process(script, steps, task, source, recipe, *own, *settings)[2])
+        row = Row("", f"{rates['examples']:,.1f} examples/s", rates["memory"], rates["operations"])
+        yield f"`fit` the {recipe} recipe", row
 
 
-def python_rows(task: str, data: Path, folder: Path, scratch: Path) -> Iterator[Row]:
+def python_cells(task: str, data: Path, folder: Path, scratch: Path) -> Iterator[tuple[str, str]]:
     import mmreason
-    from mmreason.tasks.geometry import execute
-    from mmreason.tasks.geometry.reader import statement_of
-    from mmreason.tasks.geometry.values import parse_value
 
-    model = mmreason.load(folder)
-    examples = model.task.read(data, None)
-    examples.sort(key=lambda example: model.encoding.encode(example.inputs)["length"])
-    middle = iter(examples[len(examples) // 2 - 25 :])
-    for label, pick, repeats in [
-        ("median size", lambda: next(middle), 51),
-        ("the largest size", lambda: examples[-1], 3),
-    ]:
-        seconds = median_seconds(lambda pick=pick: model.predict(pick()), repeats)
-        yield f"{task}: `Model.predict` one test example of {label}", f"{1000 * seconds:.0f} ms", None
-    if task == "drop":
-        yield from drop_rows(data, scratch)
-    if task == "geometry":
-        problems = [example for split in ("train", "holdout", "test") for example in model.task.read(data, split)]
-        programs = [(problem.gold["program"], statement_of(problem.inputs).numbers) for problem in problems]
-        parse_value.cache_clear()
-        seconds = median_seconds(lambda: [execute(*program) for program in programs], 1)
-        yield (
-            f"geometry: `execute`, mean of {len(programs):,} gold programs",
-            f"{1000 * seconds / len(programs):.3f} ms",
-            None,
-        )
+    model, in_network = mmreason.load(folder), list[float]()
+    examples, decode = model.task.read(data, None), model.task.decode
+
+    def timed_decode(*arguments: Any) -> Any:
+        started, predictions = time.perf_counter(), decode(*arguments)
+        in_network.append(time.perf_counter() - started)
+        return predictions
+
+    scattered = iter(examples[:: len(examples) // 52])
+    yield ONE, f"{1000 * median_seconds(lambda: model.predict(next(scattered)), 51):.0f} ms"
+    model.task.decode = timed_decode
+    seconds = median_seconds(lambda: model.predict(examples))
+    yield SPLIT, f"{seconds:.1f} s, {sum(in_network) / seconds:.0%} of it decoding"
+    yield SCORE, f"{median_seconds(lambda: mmreason.score(task, data, scratch / f'{task}-predictions')):.1f} s"
+    yield INSPECT, f"{median_seconds(lambda: mmreason.inspect(task, data)):.1f} s"
 
 
-def drop_rows(data: Path, scratch: Path) -> Iterator[Row]:
-    import torch
-    from transformers import AutoModel, AutoTokenizer
-
-    from mmreason.data.batches import TrainingBatches
-    from mmreason.data.cache import encode_cached
-    from mmreason.engine.task import make_task
-
-    task, name = make_task("drop"), "sentence-transformers/all-MiniLM-L6-v2"
-    tokenizer, encoder = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).train()
-    os.environ["MMREASON_CACHE"] = str(scratch / "empty-cache")
-    for copies in (10, 1):
-        file = stand_ins.drop_without_holdout(data, scratch, copies)
-        started = time.perf_counter()
-        examples = task.read(file, "train")
-        encoded = encode_cached(task.encoding_class(), task.config, examples)
-        each = f"{1000 * (time.perf_counter() - started) / len(examples):.2f} ms a question"
-        yield f"drop: read, tokenise, label and cache {len(examples):,} questions", each, None
-    batches = TrainingBatches(encoded.rows, encoded.encoding, "train", task.config)
-    seconds = median_seconds(lambda: [batches[i]["size"] for i in range(batches.per_epoch)], 1)
-    yield (
-        "drop: make an epoch's batches, with features and augmentation",
-        f"{1000 * seconds / len(encoded.rows):.2f} ms a question",
-        None,
-    )
-    optimizer, chosen = torch.optim.AdamW(encoder.parameters(), 1e-5), Random(0).sample(examples, 48)
-    started = time.perf_counter()
-    for start in range(0, len(chosen), 8):
-        texts = ([example.inputs[key] for example in chosen[start : start + 8]] for key in ("question", "passage"))
-        encoder(**tokenizer(*texts, padding=True, truncation=True, max_length=512, return_tensors="pt"))[
-            0
-        ].mean().backward()
-        optimizer.step()
-        optimizer.zero_grad()
-    rate = len(chosen) / (time.perf_counter() - started)
-    yield "drop: a plain float32 loop over all-MiniLM-L6-v2, in batches of 8", f"{rate:.1f} examples/s", None
-
-
-def machine_rows() -> Iterator[Row]:
+def matrix_rate() -> tuple[float, str]:
+    """Of a large product, on the device and in the precision that training takes."""
     import torch
 
-    from mmreason.engine.machine import describe_machine
+    from mmreason.engine.machine import best_precision, describe_machine
 
-    matrix = torch.randn(2048, 2048)
-    rate = 2 * len(matrix) ** 3 / median_seconds(lambda: matrix @ matrix, 7) / 1e9
-    machine = "{cpu} ({instructions}), {threads} threads, torch {torch}".format(**describe_machine(matrix.device))
-    yield f"float32 matrix product on {machine}", f"{rate:.0f} GFLOP/s", None
+    device, size = ("cuda", 8192) if torch.cuda.is_available() else ("cpu", 2048)
+    dtype = torch.bfloat16 if "bf16" in best_precision("auto") else torch.float32
+    matrix = torch.randn(size, size, device=device, dtype=dtype)
+    rate = 2 * size**3 / median_seconds(lambda: (matrix @ matrix)[0, 0].item(), 9)
+    machine = "{device}; {cpu} ({instructions}), {threads} threads, torch {torch}"
+    return rate, f"{rate / 1e9:,.0f} GFLOP/s in {dtype} on {machine.format(**describe_machine(matrix.device))}"
 
 
 def main() -> None:
@@ -173,19 +128,23 @@ def main() -> None:
     for task in TRAINING_STEPS:
         parser.add_argument(f"--{task}", type=Path, metavar="PATH", help="the task's data")
     parser.add_argument("--models", type=Path, default="runs", help="has <task>/model for the tasks that ship none")
+    parser.add_argument("settings", nargs="*", metavar="key=value", help="for training, such as data.workers=8")
     options = vars(parser.parse_args())
     homes = {task: SHIPPED if (SHIPPED / task / "model").exists() else options["models"] for task in TRAINING_STEPS}
-    tasks = [(task, options[task], home / task / "model") for task, home in homes.items() if options[task]]
-    print("| Measurement | Result | Peak memory |\n|---|---|---|")
+    tasks = {task: (options[task], home / task / "model") for task, home in homes.items() if options[task]}
     with tempfile.TemporaryDirectory() as scratch:
-        # Commands come first: a child's peak memory starts from its parent's, which torch would raise.
-        groups = [
-            iter([command("`--help`", "--help")]),
-            *(command_rows(*task, Path(scratch)) for task in tasks),
-        ]
-        for rows in [*groups, *(python_rows(*task, Path(scratch)) for task in tasks), machine_rows()]:
-            for label, result, memory in rows:
-                print(f"| {label} | {result} | {'' if memory is None else f'{memory:.2f} GB'} |", flush=True)
+        # Processes come first: a child's peak memory starts from its parent's, which torch would raise.
+        rows = {t: dict(process_rows(t, *paths, Path(scratch), options["settings"])) for t, paths in tasks.items()}
+        for task, paths in tasks.items():
+            for label, cell in python_cells(task, *paths, Path(scratch)):
+                rows[task][label].python = cell
+    rate, machine = matrix_rate()
+    print("| Task | Work | Command line | Python | Peak memory | Share of the matrix rate |\n" + "|---" * 6 + "|")
+    for task in tasks:
+        for label, row in rows[task].items():
+            share = "" if row.operations is None else f"{100 * row.operations / rate:.2g}%"
+            print(f"| {task} | {label} | {row.command} | {row.python} | {row.memory:.1f} GB | {share} |")
+    print(f"\nThe matrix rate is {machine}.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Arguments and printing. The work is the Python API's, imported only once a verb needs it."""
 
 import argparse
+import atexit
+import gc
 import json
 import os
 import re
@@ -194,6 +196,9 @@ def _complain(message: object) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        gc.set_threshold(200_000)  # or it would search torch's and transformers' objects again and again
+        atexit.register(gc.freeze)
     verbs = "\n".join(f"  {verb:<10} {summary}" for verb, (_, summary, _, _) in _VERBS.items())
     parser = argparse.ArgumentParser(
         "mmreason", epilog=f"verbs:\n{verbs}", formatter_class=argparse.RawTextHelpFormatter

@@ -5,8 +5,9 @@ from torch.testing import assert_close
 
 from mmreason.data.batches import length_mask
 from mmreason.nn import BiGRUEncoder, PooledBiGRUEncoder, TransformerEncoder
-from mmreason.nn.attention.multihead import SelfAttention
+from mmreason.nn.attention.multihead import Relations, SelfAttention
 from mmreason.nn.dropout import Dropout
+from mmreason.nn.reused import reused_product
 from mmreason.nn.sequences import Packing
 
 LENGTHS = [5, 9, 1, 6]
@@ -35,7 +36,8 @@ def test_relation_attention_follows_its_formula():
     attention = SelfAttention(8, heads=2, relation_width=3)
     x, relations = torch.randn(1, 4, 8), torch.randn(1, 4, 4, 3)
     mask = torch.tensor([[True, True, True, False]])
-    result = attention(x[mask], Packing(mask), mask[:, None, None], relations)
+    bias = attention.relation_bias(relations).movedim(-1, 0)
+    result = attention(x[mask], Packing(mask), mask[:, None, None], Relations(relations, bias))
     query, key, value = attention.project(x[0]).view(4, 3, 2, 4).unbind(1)
     for i in range(3):
         parts = []
@@ -46,6 +48,32 @@ def test_relation_attention_follows_its_formula():
             weights = torch.stack(scores).softmax(0)
             parts += [weights @ value[:3, h], weights @ relations[0, i, :3]]
         assert_close(result[i], attention.output(torch.cat(parts)))
+
+
+def test_each_layer_has_its_own_relation_bias():
+    encoder = TransformerEncoder(8, 5, width=8, layers=2, heads=2, feedforward=8, relation_width=3, dropout=0.0)
+    inputs, pairs, packing = torch.randn(4, 9, 8), torch.randn(4, 9, 9, 5), Packing(MASK)
+    x, vectors = inputs[MASK], encoder.relations(pairs)
+    for layer in encoder.layers:
+        bias = layer.attention.relation_bias(vectors).movedim(-1, 0)
+        x = layer(x, packing, MASK[:, None, None], Relations(vectors, bias))
+    assert_close(encoder(inputs, MASK, pairs).states[MASK], encoder.norm(x))
+
+
+@pytest.mark.parametrize("is_leaf", [True, False])
+def test_a_reused_product_has_the_gradients_of_a_plain_one(is_leaf):
+    first, weights = torch.randn(3, 2, 5, requires_grad=True), torch.randn(3, 5, 5, requires_grad=True)
+
+    def gradients(product):
+        matrices, rows, total = weights if is_leaf else weights.sin(), first, 0
+        product(first, matrices)  # never used, so it must add nothing
+        for step in range(4):
+            rows = product(rows[:, : 2 - step // 2], matrices).tanh()
+            total = total + rows.square().sum() + matrices.mean()
+        return torch.autograd.grad(total, [first, weights])
+
+    for _ in range(2):  # nothing may be left over from the pass before
+        assert_close(gradients(reused_product), gradients(torch.matmul))
 
 
 def test_bigru_equals_torchs_in_values_and_gradients():

@@ -83,8 +83,8 @@ def test_a_header_of_another_task_or_format_is_refused(model):
     edit_header(model, lambda header: header.update(config="paper"))
     with pytest.raises(InputError, match="is not an mmreason model"):
         mmreason.load(model)
-    edit_header(model, lambda header: header.update(format=2))
-    with pytest.raises(InputError, match=r"has format 2, .* upgrade"):
+    edit_header(model, lambda header: header.update(format=3))
+    with pytest.raises(InputError, match=r"has format 3, .* upgrade"):
         mmreason.load(model)
 
 

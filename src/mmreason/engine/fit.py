@@ -27,9 +27,10 @@ from mmreason.engine.machine import describe_machine, keep_freed_memory, peak_me
 from mmreason.engine.model import load
 from mmreason.engine.pretrained import load_pretrained
 from mmreason.engine.run import Run
+from mmreason.engine.saved import FORMAT_VERSION
 from mmreason.engine.scopes import Data, data_of, make_tasks
 from mmreason.engine.signals import Signals, Stopped
-from mmreason.engine.state import FREE_ON_RESUME, RunState, read_checkpoint
+from mmreason.engine.state import FREE_ON_RESUME, RunState, checkpoint_format, read_checkpoint
 from mmreason.engine.task import Task
 from mmreason.engine.trainer import build_trainer, run_stage, wait_for_the_others
 from mmreason.errors import InputError, explain
@@ -56,11 +57,13 @@ def fit(
     """
     names, overrides = ([items] if isinstance(items, str) else list(items) for items in (task, overrides))
     paths = data_of(names, data)
-    tasks = make_tasks(names, config, overrides, generated=not paths)
+    folder = Path("runs", "+".join(names)) if out is None else Path(out).expanduser()
+    checkpoint = folder / "checkpoint.ckpt"
+    is_older = resume and checkpoint.exists() and checkpoint_format(checkpoint) == 1
+    tasks = make_tasks(names, config, overrides, generated=not paths, format_1=is_older)
     for member in tasks:
         resolve_parts(member.config)
     settings = tasks[0].config if len(tasks) == 1 else joint_config(tasks)
-    folder = Path("runs", "+".join(names)) if out is None else Path(out).expanduser()
     extras = build_extras(settings, callbacks, loggers)
     is_first = build_trainer(settings, "train", folder, extras).is_global_zero  # bad settings should fail early
     plan(settings, 1)
@@ -158,7 +161,7 @@ def _fit(
     keep_freed_memory()
     tie_backbones(learners)
     module = JointModule(learners, config) if is_joint else first.module
-    state = RunState(**saved["mmreason"]) if saved else RunState(setup)
+    state = RunState(**saved["mmreason"]) if saved else RunState(setup, FORMAT_VERSION)
     if saved:
         module.load_state_dict(saved.pop("state_dict"))
         log.info("Resuming from step %d of the stage '%s'.", state.stages[state.stage]["steps"], state.stage)

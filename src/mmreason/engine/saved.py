@@ -9,6 +9,7 @@ from typing import Any
 from torch import nn
 
 import mmreason
+from mmreason import registry
 from mmreason.config import resolve_parts
 from mmreason.data.examples import Encoding
 from mmreason.data.files import read_json, read_text, replacing, write_json, write_text
@@ -16,7 +17,7 @@ from mmreason.data.weights import load_weights, save_weights
 from mmreason.engine.task import Task, make_task
 from mmreason.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_model(folder: Path, task: Task, encoding: Encoding, network: nn.Module, seen: Collection[str]) -> None:
@@ -64,14 +65,15 @@ def _header(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} has format {header['format']}, and this mmreason reads {FORMAT_VERSION}; upgrade it"
         )
-    if [header.get("format"), type(header.get("task")), type(header.get("config"))] != [FORMAT_VERSION, str, dict]:
+    if [type(header.get(key)) for key in ("format", "task", "config")] != [int, str, dict]:
         raise InputError(f"{folder} is not an mmreason model: its config.json lacks the format, task or config")
     return header
 
 
 def _task(header: dict[str, Any], folder: Path, overrides: Sequence[str]) -> Task:
     def made(overrides: Sequence[str]) -> Task:
-        task = make_task(header["task"], header["config"], overrides)
+        former = registry.get("task", header["task"]).format_1_defaults if header["format"] == 1 else {}
+        task = make_task(header["task"], former | header["config"], overrides)
         resolve_parts(task.config)
         return task
 

@@ -26,14 +26,16 @@ def data_of(names: Sequence[str], data: Data) -> dict[str, str | Path]:
     return {name: data[name] for name in names if data}
 
 
-def make_tasks(names: Sequence[str], recipe: Recipe, overrides: Sequence[str], generated: bool = False) -> list[Task]:
+def make_tasks(
+    names: Sequence[str], recipe: Recipe, overrides: Sequence[str], generated: bool = False, format_1: bool = False
+) -> list[Task]:
     """What no task's name scopes holds for all of them. For `generated` data, the default recipe is `demo`."""
     tasks = []
     for name in names:
         task_class = registry.get("task", name)
         own = "demo" if generated and recipe is None and "demo" in recipe_names(name) else recipe
         is_joint = len(names) > 1 and str(own) in recipe_names(JOINT)
-        layers = []
+        layers = [("", task_class.format_1_defaults)] if format_1 else []
         for source, layer in [*recipe_layers(JOINT if is_joint else name, own), *override_layers(overrides)]:
             if absent := layer.keys() & set(registry.names("task")) - set(names):
                 raise InputError(f"{source or 'an override'} has settings for {min(absent)}; add --task {min(absent)}")

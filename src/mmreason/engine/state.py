@@ -14,6 +14,7 @@ from pytorch_lightning.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from mmreason.data.files import replacing
+from mmreason.engine.saved import FORMAT_VERSION
 from mmreason.errors import InputError
 
 FREE_ON_RESUME = (
@@ -32,6 +33,7 @@ class RunState:
     """All that a resumed run needs beyond Lightning's own checkpoint, in plain types."""
 
     setup: dict[str, Any]  # what must not change between resumes
+    format: int = 1  # of the version that began the run, whose defaults it keeps
     seconds: float = 0.0
     stage: str = ""
     stages: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -75,19 +77,29 @@ class WholeCheckpoints(TorchCheckpointIO):
             os.fsync(file.fileno())
 
 
+def checkpoint_format(path: Path) -> int:
+    return RunState(**_load(path)["mmreason"]).format
+
+
 def read_checkpoint(path: Path, setup: dict[str, Any]) -> dict[str, Any]:
     """Refuses a checkpoint that was made with other settings or data."""
+    saved = _load(path)
+    if difference := next(_differences(saved["mmreason"]["setup"], setup), None):
+        raise InputError(f"cannot resume {path.parent}: {difference}")
+    return saved
+
+
+def _load(path: Path) -> dict[str, Any]:
     try:
         saved: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
-        before = dict(saved["mmreason"]["setup"])
+        saved["mmreason"]["setup"] = dict(saved["mmreason"]["setup"])
     except UnpicklingError:
         raise InputError(f"{path} holds more than tensors and plain values, so it is no mmreason checkpoint") from None
     except (EOFError, LookupError, OSError, RuntimeError, TypeError, ValueError):
         raise InputError(f"{path} is cut short or damaged, or no mmreason checkpoint; choose another --out") from None
-    if saved["mmreason"].keys() - {field.name for field in fields(RunState)}:
+    state = saved["mmreason"]
+    if state.keys() - {field.name for field in fields(RunState)} or state.get("format", 1) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer mmreason; upgrade it")
-    if difference := next(_differences(before, setup), None):
-        raise InputError(f"cannot resume {path.parent}: {difference}")
     return saved
 
 

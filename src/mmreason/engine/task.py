@@ -74,6 +74,8 @@ class Task(ABC):
     suffixes: ClassVar[tuple[str, ...]]  # of input files
     flags: ClassVar[tuple[Flag, ...]] = ()
     predictions_suffix: ClassVar[str] = ".json"
+    # The defaults that have changed since format 1, by dotted key. Its models and checkpoints go on having these.
+    format_1_defaults: ClassVar[Mapping[str, Any]] = {}
     without_gold: ClassVar[str] = "it has no usable gold answer to score against"
 
     def __init__(self, name: str, config: Any) -> None:

@@ -7,6 +7,7 @@ import torch
 
 from mmreason.data.examples import Batch
 from mmreason.nn.heads.multi_span import MultiSpanExtractor, SpanScores
+from mmreason.nn.marginal import IMPOSSIBLE
 from mmreason.tasks.drop.arithmetic import FROM_100, SIGNS, Form, evaluate, signed_sum
 from mmreason.tasks.drop.explain import DropPrediction, Mark
 from mmreason.tasks.drop.quantities import Quantity
@@ -14,9 +15,13 @@ from mmreason.tasks.drop.text import Text
 
 
 def span_answers(
-    extractor: MultiSpanExtractor, scores: SpanScores, batch: Batch, type_probabilities: Sequence[float]
+    extractor: MultiSpanExtractor,
+    scores: SpanScores,
+    batch: Batch,
+    type_probabilities: Sequence[float],
+    wanted: Sequence[bool],
 ) -> list[DropPrediction]:
-    """For every example, its answer if that is made of spans. They stand in the order of the text."""
+    """Spans in the order of the text, for the examples whose answer is `wanted` as spans. The others get a blank."""
     offset = batch["question_mask"].shape[1]
 
     def locate(example: int, start: int, end: int) -> tuple[Text, int, int]:
@@ -30,8 +35,9 @@ def span_answers(
 
     in_passage = (torch.arange(scores.starts.shape[1], device=scores.starts.device) >= offset).expand_as(scores.starts)
     count_probabilities = scores.counts.amax(1).exp().tolist()
+    starts = scores.starts.where(in_passage.new_tensor(wanted)[:, None], IMPOSSIBLE)
     answers = []
-    for i, spans in enumerate(extractor.extract(scores, in_passage, words)):
+    for i, spans in enumerate(extractor.extract(scores._replace(starts=starts), in_passage, words)):
         marks, strings = [], []
         for span in sorted(spans):
             text, start, end = locate(i, span.start, span.end)

@@ -112,13 +112,14 @@ class SharedNetwork(nn.Module):
     def answer(self, batch: Batch) -> list[DropPrediction]:
         scores = self(batch)
         span_probabilities = scores.types[:, SPAN].exp().tolist()
-        answers = span_answers(self.spans, scores.spans, batch, span_probabilities)
+        is_span = [probability >= 0.5 for probability in span_probabilities]
+        answers = span_answers(self.spans, scores.spans, batch, span_probabilities, is_span)
         joint, derivations = scores.fillings.best(scores.types[:, :SPAN], CANDIDATES)
         counts = (scores.types[:, COUNT, None] + scores.counts).exp().tolist()
         for i, (passage, *candidates) in enumerate(
             zip(batch["passages"], joint.exp().tolist(), derivations.tolist(), counts, strict=True)
         ):
-            if span_probabilities[i] < 0.5:
+            if not is_span[i]:
                 answers[i] = _likeliest_number(passage, *candidates)
         return answers
 

@@ -105,7 +105,7 @@ class Mtmsn(nn.Module):
         """The likeliest type answers, with no fallback."""
         read, mask = self(batch), batch["number_mask"]
         sureness, kinds = (values.tolist() for values in read.types.exp().max(1))
-        answers = span_answers(self.spans, read.spans, batch, sureness)
+        answers = span_answers(self.spans, read.spans, batch, sureness, [kind == SPAN for kind in kinds])
         sums = self.signs.best(read.numbers, read.context, mask) if self.signs and ARITHMETIC in kinds else []
         counts = self._counts(read, mask).exp() if COUNT in kinds else mask
         negated = self._negations(read)[..., 1].exp() * mask if NEGATION in kinds else mask
