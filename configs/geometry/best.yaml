@@ -1,4 +1,2 @@
-# Also trains on solved problems turned round, and hides more of each problem's features.
-model: {feature_dropout: 0.15}
-augment: {reask: true}
-train: {steps: 5000}
+# Nothing that we tried beats the default on the holdout; the task card lists it.
+base: default

@@ -14,7 +14,7 @@ model:
     coverage_channels: 256
     dropout: 0
 supervision: {guider: 0, look_ahead: false, symbols: 0, levels: 0}
-augment: {distortion: 0, swap: 0}
+augment: {distortion: 0, swap: 0, graft: 0, reorder: 0}
 train:  # 100 epochs of CROHME. TAP cuts ε tenfold when validation stalls, which about cuts its steps threefold.
   steps: 110500
   batch_size: 8

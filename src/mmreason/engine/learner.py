@@ -42,7 +42,6 @@ class Learner:
             splits = {"holdout": task.generate(GENERATED_HOLDOUT, "holdout")}
             splits["train"] = task.generate(self.config.data.generated, f"train {self.config.seed}")
         self.train, self.holdout = _without_held_out(task, splits), splits.get("holdout", [])
-        self._held_out = [e.inputs for name in splits.keys() - {"train"} for e in splits[name] if not e.fault]
         # What must not change between resumes.
         self.setup = dict(flatten(asdict(self.config))) | {
             "the count of training examples": len(self.train),
@@ -52,16 +51,10 @@ class Learner:
 
     def build(self) -> None:
         task = self.task
-        derived, dropped = task.derive(self.train, self._held_out)
-        self.encoded = encode_cached(task.encoding_class(), self.config, self.train + derived)
+        self.encoded = encode_cached(task.encoding_class(), self.config, self.train)
         _report_skipped(self.train, self.encoded.skipped)
         self.notes = task.training_notes([example for example in self.train if not example.fault])
-        if derived or dropped:
-            self.notes.append(
-                f"{len(derived):,} training examples were made from the others; "
-                f"{dropped:,} more were left out for being like held-out ones."
-            )
-        self.train = [example for example in self.train + derived if example.id not in self.encoded.skipped]
+        self.train = [example for example in self.train if example.id not in self.encoded.skipped]
         encoding = self.encoded.encoding
         encoding.study(self.encoded.rows)
         torch.manual_seed(self.config.seed)

@@ -72,8 +72,8 @@ def _header(folder: Path) -> dict[str, Any]:
 
 def _task(header: dict[str, Any], folder: Path, overrides: Sequence[str]) -> Task:
     def made(overrides: Sequence[str]) -> Task:
-        former = registry.get("task", header["task"]).format_1_defaults if header["format"] == 1 else {}
-        task = make_task(header["task"], former | header["config"], overrides)
+        former = registry.get("task", header["task"]).format_1_defaults if header["format"] == 1 else ()
+        task = make_task(header["task"], dict(former) | header["config"], overrides)
         resolve_parts(task.config)
         return task
 

@@ -75,7 +75,7 @@ class Task(ABC):
     flags: ClassVar[tuple[Flag, ...]] = ()
     predictions_suffix: ClassVar[str] = ".json"
     # The defaults that have changed since format 1, by dotted key. Its models and checkpoints go on having these.
-    format_1_defaults: ClassVar[Mapping[str, Any]] = {}
+    format_1_defaults: ClassVar[tuple[tuple[str, Any], ...]] = ()
     without_gold: ClassVar[str] = "it has no usable gold answer to score against"
 
     def __init__(self, name: str, config: Any) -> None:
@@ -141,10 +141,6 @@ class Task(ABC):
 
     def published(self, split: str) -> list[Published]:
         return []
-
-    def derive(self, examples: Sequence[Example], held_out: Sequence[Inputs]) -> tuple[list[Example], int]:
-        """More training examples made from these, and the count of those that it dropped as too like held-out ones."""
-        return [], 0
 
     def training_notes(self, examples: Sequence[Example]) -> list[str]:
         """What `fit` should say about its training data."""

@@ -23,8 +23,7 @@ class Augmentation:
 
 @dataclass
 class AugmentConfig:
-    reask: bool = False  # also train on solved problems turned round, to ask for one of their given values
-    enabled: bool = False  # the paper's changes, below
+    enabled: bool = False
     train: Augmentation = field(
         default_factory=lambda: Augmentation(
             points=0.5, angle_numbers=0.5, rotation=0.5, semantic_order=0.7, structure_order=0.5, flip=0.5

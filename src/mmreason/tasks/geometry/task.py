@@ -16,7 +16,6 @@ from mmreason.tasks.geometry.config import GeometryConfig
 from mmreason.tasks.geometry.explain import GeometryPrediction
 from mmreason.tasks.geometry.metrics import ANSWER_TOLERANCE, METRICS, TEST_SIZES, published_rows, score_programs
 from mmreason.tasks.geometry.reader import problem_inputs, read_problems, read_split, statement_of
-from mmreason.tasks.geometry.reasking import reask
 
 if TYPE_CHECKING:
     from mmreason.tasks.geometry.encoding import GeometryEncoding
@@ -104,9 +103,6 @@ class GeometryTask(Task):
 
     def published(self, split: str) -> list[Published]:
         return published_rows(self.config.data.benchmark) if split == "test" else []
-
-    def derive(self, examples: Sequence[Example], held_out: Sequence[Inputs]) -> tuple[list[Example], int]:
-        return reask(examples, held_out) if self.config.augment.reask else ([], 0)
 
     def training_notes(self, examples: Sequence[Example]) -> list[str]:
         missing = sum(example.inputs["diagram"] is None for example in examples)

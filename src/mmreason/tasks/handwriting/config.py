@@ -13,7 +13,7 @@ class HandwritingModel:
     posterior: bool = True  # posterior attention, or else soft attention
     width: int = setting(144, low=1)  # of a stroke's embedding
     hidden: int = setting(256, low=1)  # of the layers that make it
-    channels: int = setting(0, low=0)  # of the convolutions over pictures of each stroke; 0 draws none
+    channels: int = setting(24, low=0)  # of the convolutions over pictures of each stroke; 0 draws none
     encoder: Part = part("encoder", {"name": "transformer", "width": 144, "layers": 4, "feedforward": 288})
     decoder: Part = part("decoder", {"name": "conditional_gru"})
 
@@ -34,10 +34,9 @@ class Augmentation:
 
     distortion: float = setting(0.8, low=0)  # the strength of the affine maps and the warp
     swap: float = setting(0.3, low=0, high=1)  # the chance of a symbol to be replaced by one from another ink
-    graft: float = setting(0.0, low=0, high=1)  # the chance of an ink to get a term or a group from another
-    reorder: float = setting(
-        0.0, low=0, high=1
-    )  # the chance of a stroke to be reversed, and of a symbol's to be shuffled
+    graft: float = setting(0.5, low=0, high=1)  # the chance of an ink to get a term or a group from another
+    # The chance of a stroke to be reversed. Two strokes of one symbol change places twice as often.
+    reorder: float = setting(0.03, low=0, high=0.5)
 
 
 @dataclass
@@ -52,7 +51,7 @@ class HandwritingSearch(SearchConfig):
 class HandwritingConfig(Config):
     train: Stage = field(
         default_factory=lambda: Stage(
-            steps=3200,
+            steps=2600,
             batch_size=96,
             bucket=128,
             even_lengths=True,

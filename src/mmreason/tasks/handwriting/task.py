@@ -38,6 +38,7 @@ class HandwritingTask(Task):
     suffixes = (".inkml", ".xml", *JSON_SUFFIXES)
     flags = (Flag(("--strokes",), "strokes", "the ink as JSON: [[[x, y], [x, y], ...], ...], with y downwards"),)
     predictions_suffix = ".txt"
+    format_1_defaults = (("model.channels", 0), ("augment.graft", 0), ("augment.reorder", 0), ("train.steps", 3200))
 
     def read(self, path: Path, split: str | None) -> list[Example]:
         return read_split(path, split)
