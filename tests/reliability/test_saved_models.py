@@ -43,6 +43,21 @@ def test_a_checkpoint_of_version_0_1_resumes(tmp_path):
     torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
 
 
+def test_a_checkpoint_of_version_0_2_resumes_with_the_defaults_that_it_began_with(tmp_path):
+    shutil.copy(SAVED / "handwriting" / "checkpoint.ckpt", tmp_path)
+    unbroken = json.loads((SAVED / "handwriting" / "unbroken.json").read_text())
+    mmreason.fit("handwriting", overrides=unbroken["overrides"], out=tmp_path, resume=True)
+    record = json.loads((tmp_path / "metrics.json").read_text())
+    assert record["stages"]["train"]["last_loss"] == pytest.approx(unbroken["last_loss"], abs=2e-3)
+    assert mmreason.load(tmp_path).config.model.channels == 0
+
+
+def test_a_format_1_model_saved_again_is_the_same(tmp_path):
+    expected = json.loads((SAVED / "handwriting" / "expected.json").read_text())
+    mmreason.load(SAVED / "handwriting").save(tmp_path / "again")
+    assert mmreason.load(tmp_path / "again").predict(expected["input"]).answer == expected["answer"]
+
+
 def test_any_file_that_is_cut_short_or_missing_is_named(model):
     for file in model.iterdir():
         whole = file.read_bytes()
@@ -121,6 +136,7 @@ def test_a_checkpoint_that_is_damaged_newer_or_holds_code_is_refused(tmp_path):
     for write, message in [
         (lambda: file.write_bytes(whole[:-100]), "cut short"),
         (lambda: torch.save({"mmreason": {"setup": {}, "unheard_of": 1}}, file), "newer mmreason"),
+        (lambda: torch.save({"mmreason": {"setup": {}, "format": 3}}, file), "newer mmreason"),
         (lambda: torch.save({"mmreason": Planted()}, file), "more than tensors and plain values"),
     ]:
         write()
