@@ -34,6 +34,13 @@ _OVERRIDE = re.compile(r"(?:search|data)\.\w+=")
 _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>mmreason</title>\n<body style="font-family: sans-serif">\n'
 
 
+def _load(args: argparse.Namespace) -> Any:
+    from mmreason.engine.machine import keep_freed_memory
+
+    keep_freed_memory()  # not in `load`, which may be part of someone else's process
+    return mmreason.load(args.model, args.overrides)
+
+
 def _fit(args: argparse.Namespace) -> None:
     from mmreason.data.files import read_json
 
@@ -61,7 +68,7 @@ def _is_first_process() -> bool:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    scores = mmreason.load(args.model, args.overrides).evaluate(args.data, args.split, args.predictions)
+    scores = _load(args).evaluate(args.data, args.split, args.predictions)
     _say(json.dumps(scores) if args.json else scores)
 
 

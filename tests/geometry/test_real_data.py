@@ -66,11 +66,22 @@ def test_the_card_lists_the_gold_programs_that_fail_the_verifier(problems, repos
     assert {name for name in rejected if f"`{name}`" not in card} == set()
 
 
+def test_the_committed_predictions_score_what_the_card_says(folder, repository):
+    card = (repository / "tasks/geometry/README.md").read_text()
+    files = list((repository / "tasks/geometry/results").rglob("test.json"))
+    assert len(files) > 1
+    for file in files:
+        benchmark = json.loads((file.parent / "run.json").read_text())["config"]["data"]["benchmark"]
+        scores = mmreason.score("geometry", folder / benchmark, file)
+        assert f"{scores['completion']:.1f}" in card, file
+        assert "{:.1f}–{:.1f}".format(*scores["interval"]["completion"]) in card, file
+
+
 def test_the_shipped_model_gives_the_committed_results(folder, repository):
     shipped = repository / "tasks" / "geometry"
     committed = mmreason.score("geometry", folder, shipped / "results" / "test.json")
     model = mmreason.load(shipped / "model")
     assert model.evaluate(folder)["completion"] == pytest.approx(committed["completion"], abs=0.3)
-    assert committed["completion"] >= 63
+    assert committed["completion"] >= 75
     with pytest.raises(mmreason.InputError, match="was trained on"):
         model.evaluate(folder / "Geometry3K")

@@ -46,7 +46,7 @@ def test_a_checkpoint_of_version_0_1_resumes(tmp_path):
 def test_a_checkpoint_of_version_0_2_resumes_with_the_defaults_that_it_began_with(tmp_path):
     shutil.copy(SAVED / "handwriting" / "checkpoint.ckpt", tmp_path)
     unbroken = json.loads((SAVED / "handwriting" / "unbroken.json").read_text())
-    mmreason.fit("handwriting", overrides=unbroken["overrides"], out=tmp_path, resume=True)
+    mmreason.fit("handwriting", config="default", overrides=unbroken["overrides"], out=tmp_path, resume=True)
     record = json.loads((tmp_path / "metrics.json").read_text())
     assert record["stages"]["train"]["last_loss"] == pytest.approx(unbroken["last_loss"], abs=2e-3)
     assert mmreason.load(tmp_path).config.model.channels == 0

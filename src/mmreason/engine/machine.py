@@ -5,8 +5,6 @@ import os
 import platform
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -33,15 +31,6 @@ def release_freed_memory() -> None:
     """Batches of many shapes leave ever more holes in the kept memory, so now and then it all goes back."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
-
-
-@contextmanager
-def reusing_memory() -> Iterator[None]:
-    keep_freed_memory()
-    try:
-        yield
-    finally:
-        release_freed_memory()
 
 
 def describe_machine(device: torch.device) -> dict[str, Any]:

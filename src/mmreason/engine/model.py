@@ -15,7 +15,7 @@ from mmreason.data.batches import sorted_batches
 from mmreason.data.examples import Batch, Encoding, Example, Row
 from mmreason.data.files import replacing
 from mmreason.data.sources import local_path, model_folder
-from mmreason.engine.machine import reusing_memory
+from mmreason.engine.machine import release_freed_memory
 from mmreason.engine.report import Scores
 from mmreason.engine.saved import read_model, write_model
 from mmreason.engine.scoring import read_gold, score_submissions
@@ -58,9 +58,9 @@ class Model:
         examples = (example for index, source in enumerate(sources) for example in self._examples(index, source))
         with progress_bar("predicting", unit=" examples", leave=False) as bar:
             while window := list(islice(examples, SORTING_WINDOW)):
-                with reusing_memory() if len(window) > self.config.search.batch_size else nullcontext():
-                    predictions = self._predict_window(window, bar)
-                yield from predictions
+                yield from self._predict_window(window, bar)
+                if len(window) == SORTING_WINDOW:
+                    release_freed_memory()
 
     def evaluate(self, data: str | Path, split: str | None = None, predictions: str | Path | None = None) -> Scores:
         """Scores a split, by default the task's first test split, and can write its predictions file."""

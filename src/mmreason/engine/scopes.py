@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mmreason import registry
-from mmreason.config import JOINT, Recipe, build_config, override_layers, recipe_layers, recipe_names
+from mmreason.config import JOINT, Layer, Recipe, build_config, override_layers, recipe_layers, recipe_names
 from mmreason.engine.task import Task
 from mmreason.errors import InputError, unknown
 
@@ -35,7 +35,7 @@ def make_tasks(
         task_class = registry.get("task", name)
         own = "demo" if generated and recipe is None and "demo" in recipe_names(name) else recipe
         is_joint = len(names) > 1 and str(own) in recipe_names(JOINT)
-        layers = [("", dict(task_class.format_1_defaults))] if format_1 else []
+        layers: list[Layer] = [("", dict(task_class.format_1_defaults))] if format_1 else []
         for source, layer in [*recipe_layers(JOINT if is_joint else name, own), *override_layers(overrides)]:
             if absent := layer.keys() & set(registry.names("task")) - set(names):
                 raise InputError(f"{source or 'an override'} has settings for {min(absent)}; add --task {min(absent)}")

@@ -1,4 +1,4 @@
-"""Augmentation of resampled strokes: other people's symbols in the same layout, and distortions of the ink."""
+"""Augmentation of resampled strokes: other people's symbols in the same layout, other orders, and distortions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -14,9 +14,9 @@ _TINY = 0.05  # of a typical stroke: smaller marks are dots, whose shape is nois
 
 
 class StrokeEmbedding(nn.Module):
-    """From a stroke's points in its own box, its directions and its size. Where it lies is left to the pairs."""
+    """From a stroke's points in its own box, its directions, size and pictures. Where it lies is left to the pairs."""
 
-    def __init__(self, hidden: int, width: int, channels: int = 0) -> None:
+    def __init__(self, hidden: int, width: int, channels: int) -> None:
         super().__init__()
         features = 4 * STROKE_POINTS - 2 + 4
         self.layers = nn.Sequential(
@@ -40,10 +40,8 @@ class StrokeEmbedding(nn.Module):
         moves = local.diff(dim=1)
         directions = moves / (torch.hypot(*moves.split(1, -1)) + 0.01)
         sizes = [(extent + _TINY).log(), extent.clamp(max=3)]
-        hidden, blank = (
-            self.layers[0](torch.cat([3 * local.flatten(1), directions.flatten(1), *sizes], -1)),
-            blank_strokes(mask),
-        )
+        hidden = self.layers[0](torch.cat([3 * local.flatten(1), directions.flatten(1), *sizes], -1))
+        blank = blank_strokes(mask)
         if self.pictures is not None:
             hidden = hidden + self.pictures(strokes, mask & ~blank, packing)
         return torch.where(blank[..., None], self.blank, packing.unpack(self.layers[1:](hidden)))
