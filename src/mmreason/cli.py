@@ -34,11 +34,11 @@ _OVERRIDE = re.compile(r"(?:search|data)\.\w+=")
 _PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>mmreason</title>\n<body style="font-family: sans-serif">\n'
 
 
-def _load(args: argparse.Namespace) -> Any:
+def _load(folder: str, overrides: Sequence[str]) -> Any:
     from mmreason.engine.machine import keep_freed_memory
 
     keep_freed_memory()  # not in `load`, which may be part of someone else's process
-    return mmreason.load(args.model, args.overrides)
+    return mmreason.load(folder, overrides)
 
 
 def _fit(args: argparse.Namespace) -> None:
@@ -68,7 +68,7 @@ def _is_first_process() -> bool:
 
 
 def _evaluate(args: argparse.Namespace) -> None:
-    scores = _load(args).evaluate(args.data, args.split, args.predictions)
+    scores = _load(args.model, args.overrides).evaluate(args.data, args.split, args.predictions)
     _say(json.dumps(scores) if args.json else scores)
 
 
@@ -82,7 +82,7 @@ def _predict(args: argparse.Namespace) -> int:
         raise InputError("give an INPUT file or folder, or type an example with the flags in `mmreason predict --help`")
     if args.explain and not args.explain.lower().endswith((".html", ".htm")):  # it may be an input, meant for INPUT
         raise InputError(f"--explain writes an HTML page, so its file must end in .html, unlike {args.explain}")
-    model = mmreason.load(args.model, [item for item in args.inputs if _OVERRIDE.match(item)])
+    model = _load(args.model, [item for item in args.inputs if _OVERRIDE.match(item)])
     status = 0
     with ExitStack() as files:
         if args.explain:

@@ -49,9 +49,11 @@ def without_repeated_ids(examples: list[Example]) -> list[Example]:
     return examples
 
 
-def part_of_train(examples: Sequence[Example], split: str, names: Sequence[str]) -> list[Example]:
-    """`train` or `holdout`, where examples with one name, such as their passage, stay together."""
-    held_out = {name for name in set(names) if name and in_holdout(name)}
+def part_of_train(
+    examples: Sequence[Example], split: str, names: Sequence[str], also: Iterable[str] = ()
+) -> list[Example]:
+    """`train` or `holdout`, where examples with one name, such as their passage, stay together. `also` are held out."""
+    held_out = {name for name in set(names) if name and in_holdout(name)}.union(also)
     if held_out == set(names):
         held_out = set()  # a file of one or two passages or pictures has none to spare
     return [e for e, name in zip(examples, names, strict=True) if (name in held_out) == (split == "holdout")]

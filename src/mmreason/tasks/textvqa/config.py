@@ -10,6 +10,7 @@ class TextVqaData(DataConfig):
     # An OCR file, or part of the name of those to read. By default Rosetta's, and others to fill their gaps.
     ocr: str | None = None
     ocr_engine: Part = part("ocr", {"name": "rapidocr"})  # for a picture that comes without tokens
+    rosetta_holdout: float = setting(0.0, low=0, high=1)  # the share of Rosetta's pictures that joins the holdout
     regions: str | None = None  # a folder of MMF's <image_id>.npy region features
     glove: str | None = None  # the first question vectors of the design "lorra"
     fasttext: str | None = None  # its OCR vectors; a saved model goes on needing this file
@@ -41,6 +42,9 @@ class TextVqaModel:
     copy: bool = True
     pictures: bool = True  # where the data has them
     boxes: bool = True  # likewise, and only in the design "runs"
+    rewriting: bool = False  # runs may skip a repeated token, and have words respelt, parted, swapped or joined
+    case: bool = False  # tokens say whether they are in capitals
+    trigrams: int = 0
     longest_run: int = setting(6, low=1, high=12)
     width: int = setting(192, low=1)  # of a run's state
     text: Part | None = part("text", {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2"})
@@ -55,6 +59,9 @@ class TextVqaModel:
 class Augmentation:
     # The chance that a stand-in OCR's near miss of a training answer is mended, as a better OCR would have read it.
     repair: float = setting(0.6, low=0, high=1)
+    insert: float = setting(0.0, low=0, high=1)  # the chance that an answer which it missed is put among its tokens
+    thin: bool = False  # drop the kinds of token that it gives more often than Rosetta does
+    rosetta: float = setting(0.0, low=0, high=1)  # the chance that a question with Rosetta's tokens is drawn instead
 
 
 @dataclass

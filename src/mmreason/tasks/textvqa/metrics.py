@@ -73,10 +73,13 @@ def accuracy(prediction: str, answers: Sequence[str]) -> float:
 
 def score_answers(examples: Sequence[Example], submissions: Mapping[str, Any]) -> dict[str, Any]:
     outcomes, by_kind = [], dict[str, list[dict[str, float]]]()
+    is_mixed = len({example.inputs.get("ocr_file") for example in examples} - {None}) > 1
     for example in examples:
         gold, prediction = example.gold or {}, submissions.get(example.id)
         outcomes.append({"accuracy": accuracy(prediction, gold["answers"]) if gold and prediction is not None else 0.0})
         if "kind" in gold:
             by_kind.setdefault(gold["kind"], []).append(outcomes[-1])
+        elif is_mixed:
+            by_kind.setdefault(example.inputs.get("ocr_file", "no OCR file"), []).append(outcomes[-1])
     scores = means_with_intervals(outcomes, [example.inputs.get("image_id", example.id) for example in examples])
     return scores | ({"groups": {kind: rates(by_kind[kind]) for kind in sorted(by_kind)}} if by_kind else {})

@@ -16,7 +16,7 @@ from mmreason.nn.heads.copy import CopyHead
 from mmreason.nn.sequences import gather_positions
 from mmreason.tasks.textvqa.explain import TextVqaPrediction
 from mmreason.tasks.textvqa.pictures import COLOURS
-from mmreason.tasks.textvqa.runs_encoding import RUN_FEATURES, TOKEN_FEATURES, RunsEncoding
+from mmreason.tasks.textvqa.runs_encoding import RunsEncoding
 
 CANDIDATES = 32
 TOKEN_PAIR_FEATURES = 8
@@ -35,7 +35,10 @@ class RunsNetwork(nn.Module):
         self.answers, grid_width = encoding.answers, encoding.feature_widths.get("grid")
         self.text = registry.build("text", config.text or {}, encoding.tokenizer.architecture)
         hidden, width = self.text.width, config.width
-        self.token_features, self.first_piece = nn.Embedding(TOKEN_FEATURES, hidden), nn.Parameter(torch.zeros(hidden))
+        self.token_features, self.first_piece = (
+            nn.Embedding(encoding.token_features, hidden),
+            nn.Parameter(torch.zeros(hidden)),
+        )
         nn.init.normal_(self.token_features.weight, std=0.002)  # a pretrained encoder should at first see plain text
         self.sight = Sight(hidden, needs.boxes, needs.pictures, grid_width) if needs.boxes or needs.pictures else None
         self.grid = QuestionGuidedAttention(grid_width, hidden, width) if grid_width else None
@@ -53,7 +56,7 @@ class RunsNetwork(nn.Module):
 
     def build_heads(self, encoding: RunsEncoding) -> None:
         width = encoding.config.model.width
-        self.runs = RunStates(self.text.width, width) if encoding.copies else None
+        self.runs = RunStates(self.text.width, width, encoding.run_features) if encoding.copies else None
         self.head = CopyHead(self.text.width, len(self.answers), 1, width * encoding.copies)
 
     def read(self, batch: Batch) -> Read:
@@ -98,7 +101,7 @@ class RunsNetwork(nn.Module):
                 if slot < 0:
                     text, prediction = self.answers[output], TextVqaPrediction("", self.answers[output])
                 elif slot < len(candidates):
-                    start, length, text, closeness = candidates[slot]
+                    start, length, text, closeness, _ = candidates[slot]
                     answer = text if closeness else " ".join(tokens[start : start + length]).lower()
                     source = "respelt" if closeness else "copied"
                     prediction = TextVqaPrediction("", answer, source=source, positions=[*range(start, start + length)])
@@ -113,10 +116,10 @@ class RunsNetwork(nn.Module):
 class RunStates(nn.Module):
     """A state for each candidate, from its first and last piece and from what is known of its text."""
 
-    def __init__(self, hidden: int, width: int) -> None:
+    def __init__(self, hidden: int, width: int, features: int) -> None:
         super().__init__()
         self.first, self.last, self.context = (nn.Linear(hidden, width) for _ in range(3))
-        self.features = nn.EmbeddingBag(RUN_FEATURES, width, mode="sum")
+        self.features = nn.EmbeddingBag(features, width, mode="sum")
         nn.init.normal_(self.features.weight, std=0.3)
 
     def forward(self, read: Read, batch: Batch) -> Tensor:

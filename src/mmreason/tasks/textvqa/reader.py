@@ -31,7 +31,11 @@ def read_split(path: Path, split: str | None, data: TextVqaData) -> list[Example
         if len(sources) > 1:
             log.warning("The split '%s' mixes OCR: %s.", name, ", ".join(f"{n:,} from {f}" for f, n in sources.items()))
         return examples
-    return part_of_train(examples, name, [example.inputs.get("image_id", "") for example in examples])
+    pictures = [example.inputs.get("image_id", "") for example in examples]
+    read_well = sorted(
+        {e.inputs["image_id"] for e in examples if layout.is_rosetta(Path(e.inputs.get("ocr_file", "")))}
+    )
+    return part_of_train(examples, name, pictures, read_well[: int(data.rosetta_holdout * len(read_well))])
 
 
 def read_questions(files: list[Path], root: Path, data: TextVqaData) -> list[Example]:

@@ -1,10 +1,11 @@
 """The default design's encoding: question and tokens as one text, and a table of the runs that could be answers."""
 
+import zlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,24 +19,28 @@ from mmreason.data.pieces import PieceTokenizer
 from mmreason.errors import InputError
 from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, places_of, repair, run_texts, squash
 from mmreason.tasks.textvqa.encoding import UNREACHABLE, TextVqaEncoding
+from mmreason.tasks.textvqa.imitation import Imitator
 from mmreason.tasks.textvqa.metrics import normalize
 from mmreason.tasks.textvqa.pictures import COLOURS, colour_shares
+from mmreason.tasks.textvqa.rewriting import Candidate, Change, Rewriter
 
 PIECES_PER_TOKEN = 4  # a longer token is mostly misread, and is known by its ends
 QUESTION_PIECES = 96
 _TOKEN_SIZES, _RUN_SIZES = [4, 4, 4, 5, 8, 6], [12, 7, 6, 4]
-TOKEN_FEATURES, RUN_FEATURES = sum(_TOKEN_SIZES), sum(_RUN_SIZES)
-
-
-class Candidate(NamedTuple):
-    start: int
-    length: int
-    text: str  # normalised
-    closeness: int = 0  # to the tokens, for a respelt one
+CASES = 5
+MOST_READ = 40  # an answer to more pictures than this, such as "yes", is seldom written in them
 
 
 class RunsEncoding(TextVqaEncoding):
     clean = staticmethod(normalize)
+
+    @property
+    def token_features(self) -> int:
+        return sum(_TOKEN_SIZES) + CASES * self.config.model.case + self.config.model.trigrams
+
+    @property
+    def run_features(self) -> int:
+        return sum(_RUN_SIZES) + len(Change) * self.config.model.rewriting
 
     def learn_text(self, examples: Sequence[Example]) -> None:
         if self.config.model.text is None:
@@ -61,25 +66,36 @@ class RunsEncoding(TextVqaEncoding):
         if self.needs.pictures:
             boxes = row["boxes"].reshape(-1, 4).tolist() if self.needs.boxes else []
             row["colours"] = colour_shares(open_picture(inputs["image"]), boxes).ravel()
+        row["stands_in"] = bool(inputs.get("ocr_stands_in"))
         if gold is None:
             return row
         is_read = self.copies and not set(row["answers"]).isdisjoint(run_texts(tokens, model.longest_run).values())
-        mended = None
-        if self.copies and not is_read and inputs.get("ocr_stands_in") and self.config.augment.repair:
-            commonest = Counter(gold["answers"]).most_common(1)[0][0]
-            mended = None if self.needs.boxes else repair(tokens, commonest, model.longest_run)
+        mended, missing, commonest = None, [], Counter(gold["answers"]).most_common(1)[0][0]
+        if self.copies and not is_read and row["stands_in"] and not self.needs.boxes:
+            mended = repair(tokens, commonest, model.longest_run) if self.config.augment.repair else None
+            is_written = self.answer_counts.get(normalize(commonest), 0) <= MOST_READ
+            if self.config.augment.insert and not mended and is_written and len(commonest.split()) <= model.longest_run:
+                missing = commonest.split()
         if self.copies and model.spans and not is_read:
             is_read = bool(places_of(tokens, row["answers"][int(np.argmax(row["scores"]))], model.longest_run))
         row["reachable"] = is_read or any(answer in self.answer_index for answer in row["answers"])
-        if not row["reachable"] and not mended:
+        if self._rewriter and self.copies and not model.spans and not row["reachable"]:
+            row["reachable"] = any(
+                c.text in row["answers"] for c in self._rewriter.candidates(tokens, model.longest_run)
+            )
+        if not row["reachable"] and not mended and not missing:
             raise InputError(UNREACHABLE)
-        return row | {"mended": [*(mended or [])[: model.slots], ""]}
+        return row | {
+            "picture": inputs.get("image_id", ""),
+            "mended": [*(mended or [])[: model.slots], ""],
+            "missing": [*missing, ""],
+        }
+
+    def study(self, rows: Iterable[Row]) -> None:
+        self._imitator = Imitator(rows, self.config.augment, self.config.model.slots, self._is_word)
 
     def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
-        def is_mended(row: Row) -> bool:
-            return len(row["mended"]) > 1 and (not row["reachable"] or random.random() < self.config.augment.repair)
-
-        return self.collate([row | {"tokens": row["mended"]} if is_mended(row) else row for row in rows])
+        return self.collate([self._imitator.imitate(row, random) for row in rows])
 
     def collate(self, rows: Sequence[Row]) -> Batch:
         batch = super().collate(rows)
@@ -92,7 +108,7 @@ class RunsEncoding(TextVqaEncoding):
             owners[-1][start : start + sizes.sum()] = np.repeat(1 + np.arange(len(tokens)), sizes)
             ends = start + sizes.cumsum()
             edges.append(np.stack([[*(ends - sizes), 0], [*(ends - 1), 0]], 1))
-        features = [_token_features(row["question"], row["tokens"][:-1], self._is_word) for row in rows]
+        features = [self._token_features(row) for row in rows]
         candidates = self._candidates(batch["tokens"])
         batch |= {
             "ids": pad([frame.ids for frame in frames]),
@@ -119,6 +135,27 @@ class RunsEncoding(TextVqaEncoding):
     def _use(self, tokenizer: PieceTokenizer) -> None:
         self.tokenizer, self._respeller = tokenizer, Respeller(self.answers)
         self._question, self._token = Memo(tokenizer.ids, 2**16), Memo(self._pieces_of, 2**18)
+        self._rewriter = Rewriter(self.answer_counts, self._is_piece) if self.config.model.rewriting else None
+
+    def _is_piece(self, token: str) -> bool:
+        return len(self._token(token)) == 1
+
+    def _token_features(self, row: Row) -> np.ndarray:
+        tokens = row["tokens"][:-1]
+        table = _token_features(row["question"], tokens, self._is_word)
+        if self.config.model.case:  # a stand-in's is unknown, which also tells the model not to trust it
+            cases = [0] + [
+                0 if row["stands_in"] else 1 + t.isupper() + 2 * t.istitle() * (not t.isupper()) + 3 * t.islower()
+                for t in tokens
+            ]
+            table = np.column_stack([table, sum(_TOKEN_SIZES) + np.array(cases)])
+        if n := self.config.model.trigrams:
+            grams = [
+                [zlib.crc32(f"<{t.lower()}>"[i : i + 3].encode()) % n if i < len(t) else 0 for i in range(10)]
+                for t in ["", *tokens]
+            ]
+            table = np.column_stack([table, self.token_features - n + np.array(grams)])
+        return table
 
     def _pieces_of(self, token: str) -> np.ndarray:
         ids = self.tokenizer.ids(f" {token.lower()}")
@@ -126,13 +163,13 @@ class RunsEncoding(TextVqaEncoding):
 
     def _is_word(self, token: str) -> int:
         """1 for a single piece, and 2 for an entry of the vocabulary."""
-        return (len(self._token(token)) == 1) + 2 * (normalize(token) in self.answer_index)
+        return self._is_piece(token) + 2 * (normalize(token) in self.answer_index)
 
     def _candidates(self, tokens: list[list[str]]) -> list[list[Candidate]]:
         runs = [run_texts(words if self.copies else [], self.config.model.longest_run) for words in tokens]
         short = [{run: text for run, text in found.items() if run[1] <= RESPELT_RUNS} for found in runs]
         nearest = self._respeller.nearest(text for found in short for text in found.values())
-        return [
+        candidates = [
             [Candidate(*run, text) for run, text in found.items()]
             + [
                 Candidate(*run, self.answers[nearest[text][0]], nearest[text][1])
@@ -141,20 +178,33 @@ class RunsEncoding(TextVqaEncoding):
             ]
             for found, respellable in zip(runs, short, strict=True)
         ]
+        if self._rewriter and self.copies:
+            for words, found in zip(tokens, candidates, strict=True):
+                texts = {candidate.text for candidate in found}
+                found += [
+                    c for c in self._rewriter.candidates(words, self.config.model.longest_run) if c.text not in texts
+                ]
+        return candidates
 
     def _run_features(self, row: Row, candidates: list[Candidate]) -> np.ndarray:
         # A training answer was counted for its own picture, which a new question's answer won't have been.
         own, repeats = row.get("answers", ()), Counter(candidate.text for candidate in candidates)
         table = np.array(
             [
-                (c.length - 1, c.closeness, self.answer_counts.get(c.text, 0) - (c.text in own), repeats[c.text])
+                (
+                    min(c.length, 12) - 1,
+                    c.closeness,
+                    self.answer_counts.get(c.text, 0) - (c.text in own),
+                    repeats[c.text],
+                    c.change,
+                )
                 for c in candidates
             ]
-            + [(0, 0, 0, 0)]
+            + [(0, 0, 0, 0, 0)]
         )
         for column, bounds in [(1, [1, 75, 80, 86, 92, 100]), (2, [1, 2, 4, 10, 40]), (3, [2, 3, 5])]:
             table[:, column] = np.digitize(table[:, column], bounds)
-        return table + np.cumsum([0, *_RUN_SIZES[:-1]])
+        return (table + np.cumsum([0, *_RUN_SIZES]))[:, : None if self._rewriter else -1]
 
     def _targets(self, rows: Sequence[Row], candidates: list[list[Candidate]], slots: int) -> torch.Tensor:
         """An answer that can be read must be read, so that the vocabulary isn't learned by heart in its place."""
