@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from mmreason.nn.float32_attention import float32_attention
 from mmreason.nn.reused import reused_product
 from mmreason.nn.sequences import Packing
 
@@ -24,7 +25,8 @@ def split_heads(states: Tensor, heads: int) -> Tensor:
 def attend(queries: Tensor, keys_values: Tensor, heads: int, mask: Tensor | None, dropout: float = 0.0) -> Tensor:
     """(B, L, D) queries over (B, T, 2D) keys and values. `mask` broadcasts to (B, H, L, T)."""
     query, key, value = (split_heads(part, heads) for part in (queries, *keys_values.chunk(2, -1)))
-    return F.scaled_dot_product_attention(query, key, value, mask, dropout).transpose(1, 2).flatten(2)
+    with float32_attention():
+        return F.scaled_dot_product_attention(query, key, value, mask, dropout).transpose(1, 2).flatten(2)
 
 
 class SelfAttention(nn.Module):

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmreason.nn.dropout import Dropout
+from mmreason.nn.float32_attention import float32_attention
 from mmreason.nn.pretrained import Pretrained, hugging_face_config
 
 POSITIONS_PER_PASS = 100
@@ -101,7 +102,8 @@ class TextEncoder(Pretrained):
         return TextStates(layers, torch.cat([part.summary for part in parts])[back])
 
     def _encode(self, inputs: dict[str, Tensor]) -> TextStates:
-        output = self.network(**inputs, output_hidden_states=True)
+        with float32_attention():
+            output = self.network(**inputs, output_hidden_states=True)
         pooled = getattr(output, "pooler_output", None)
         return TextStates(output.hidden_states, output.last_hidden_state[:, 0] if pooled is None else pooled)
 

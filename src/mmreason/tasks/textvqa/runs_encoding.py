@@ -167,14 +167,17 @@ class RunsEncoding(TextVqaEncoding):
 
     def _candidates(self, tokens: list[list[str]]) -> list[list[Candidate]]:
         runs = [run_texts(words if self.copies else [], self.config.model.longest_run) for words in tokens]
-        short = [{run: text for run, text in found.items() if run[1] <= RESPELT_RUNS} for found in runs]
+        short = [
+            {run: text for run, text in found.items() if run[1] <= RESPELT_RUNS and text not in self.answer_index}
+            for found in runs
+        ]
         nearest = self._respeller.nearest(text for found in short for text in found.values())
         candidates = [
             [Candidate(*run, text) for run, text in found.items()]
             + [
                 Candidate(*run, self.answers[nearest[text][0]], nearest[text][1])
                 for run, text in respellable.items()
-                if text in nearest and text not in self.answer_index
+                if text in nearest
             ]
             for found, respellable in zip(runs, short, strict=True)
         ]
