@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
-from mmreason.nn.float32_attention import float32_attention
+from mmreason.nn.precision import float32_attention
 from mmreason.nn.reused import reused_product
 from mmreason.nn.sequences import Packing
 

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from mmreason.nn.precision import lstm_precision
 from mmreason.nn.sequences import gather_positions
 
 
@@ -18,7 +19,7 @@ class BiLSTMLayer(nn.Module):
         """(B, T, D) gives (B, T, 2 × width), undefined at padding."""
         steps = torch.arange(mask.shape[1], device=mask.device)
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - steps, steps)
-        with torch.autocast("cpu", enabled=False):  # few CPUs have the kernel in bfloat16
+        with lstm_precision():
             inputs = inputs.float()
             backwards = self.backwards(gather_positions(inputs, mirror))[0]
             return torch.cat([self.forwards(inputs)[0], gather_positions(backwards, mirror)], -1)

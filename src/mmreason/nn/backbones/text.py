@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from mmreason.nn.dropout import Dropout
-from mmreason.nn.float32_attention import float32_attention
+from mmreason.nn.precision import float32_attention
 from mmreason.nn.pretrained import Pretrained, hugging_face_config
 
 POSITIONS_PER_PASS = 100

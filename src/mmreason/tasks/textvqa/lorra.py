@@ -12,6 +12,7 @@ from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.heads.copy import CopyHead
 from mmreason.nn.layers import normalized_relu
 from mmreason.nn.marginal import IMPOSSIBLE
+from mmreason.nn.precision import lstm_precision
 from mmreason.nn.pretrained import Pretrained
 from mmreason.tasks.textvqa.explain import TextVqaPrediction
 from mmreason.tasks.textvqa.lorra_encoding import LorraEncoding
@@ -74,7 +75,7 @@ class Lorra(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         if self.words is not None and self.lstm is not None:
-            with torch.autocast("cpu", enabled=False):  # few CPUs have the kernel in bfloat16
+            with lstm_precision():
                 states = self.lstm(self.words(batch["words"]))[0]
             question = states[:, 0] if self.pooling is None else self.pooling(states, batch["word_mask"])
         elif self.no_question is not None:

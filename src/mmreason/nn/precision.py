@@ -1,4 +1,4 @@
-"""Keeps fused attention in float32 on a CPU, where the bfloat16 kernel is several times slower."""
+"""Exceptions to a CPU's bfloat16 autocast, for the kernels that are slow or missing in it."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -10,8 +10,13 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 
+def lstm_precision() -> AbstractContextManager[Any]:
+    """A CPU without bfloat16 can emulate its products, but not its LSTM."""
+    return nullcontext() if torch.cpu._is_avx512_bf16_supported() else torch.autocast("cpu", enabled=False)
+
+
 def float32_attention() -> AbstractContextManager[Any]:
-    """It works inside other libraries' networks too, and does nothing unless the CPU's autocast is on."""
+    """Fused attention is several times slower in bfloat16. This reaches into other libraries' networks too."""
     return _Float32Attention() if torch.is_autocast_enabled("cpu") else nullcontext()
 
 

@@ -1,7 +1,7 @@
 import torch
 import torch.nn.functional as F
 
-from mmreason.nn.float32_attention import float32_attention
+from mmreason.nn.precision import float32_attention
 
 
 def test_attention_is_float32_under_autocast_and_all_else_stays_bfloat16():
