@@ -75,7 +75,7 @@ def test_mathwriting_trains_without_segmentation(root, tmp_path):
     assert model.evaluate(data)["n"] == 100
 
 
-@pytest.mark.parametrize(("split", "target"), [("2014", 55), ("2016", 52)])
+@pytest.mark.parametrize(("split", "target"), [("2014", 66), ("2016", 64)])
 def test_the_shipped_model_gives_the_committed_results(root, repository, shipped, split, target):
     committed = mmreason.score(
         "handwriting", root, repository / "tasks" / "handwriting" / "results" / f"{split}.txt", split
