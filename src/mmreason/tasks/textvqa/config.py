@@ -45,6 +45,7 @@ class TextVqaModel:
     rewriting: bool = False  # runs may skip a repeated token, and have words respelt, parted, swapped or joined
     case: bool = False  # tokens say whether they are in capitals
     trigrams: int = 0
+    tagging: float = setting(0.0, low=0)  # the weight of a loss on which tokens are words of the answer
     longest_run: int = setting(6, low=1, high=12)
     width: int = setting(192, low=1)  # of a run's state
     text: Part | None = part("text", {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2"})

@@ -129,6 +129,7 @@ class RunsEncoding(TextVqaEncoding):
             batch["colours"] = pad([np.reshape(row["colours"], (-1, COLOURS)) for row in rows], np.float32)
         if "answers" in rows[0]:
             batch["answers"] = [row["answers"][int(np.argmax(row["scores"]))] for row in rows]
+            batch["tags"] = pad([[*_tags(*pair), 0] for pair in zip(batch["tokens"], batch["answers"], strict=True)])
             batch["scores"] = self._targets(rows, candidates, batch["slot_mask"].shape[1])
         return batch
 
@@ -223,6 +224,11 @@ class RunsEncoding(TextVqaEncoding):
 
 
 _NONE = np.zeros(0, int)
+
+
+def _tags(tokens: list[str], answer: str) -> list[bool]:
+    words = [*map(squash, answer.split()), squash(answer)]
+    return [any(fuzz.ratio(squash(token), word) >= 75 for word in words) for token in tokens]
 
 
 def _token_features(question: str, tokens: list[str], is_word: Callable[[str], int]) -> np.ndarray:
