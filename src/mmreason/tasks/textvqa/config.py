@@ -44,8 +44,6 @@ class TextVqaModel:
     boxes: bool = True  # likewise, and only in the design "runs"
     rewriting: bool = False  # runs may skip a repeated token, and have words respelt, parted, swapped or joined
     case: bool = False  # tokens say whether they are in capitals
-    trigrams: int = 0
-    tagging: float = setting(0.0, low=0)  # the weight of a loss on which tokens are words of the answer
     longest_run: int = setting(6, low=1, high=12)
     width: int = setting(192, low=1)  # of a run's state
     text: Part | None = part("text", {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2"})
@@ -60,8 +58,6 @@ class TextVqaModel:
 class Augmentation:
     # The chance that a stand-in OCR's near miss of a training answer is mended, as a better OCR would have read it.
     repair: float = setting(0.6, low=0, high=1)
-    insert: float = setting(0.0, low=0, high=1)  # the chance that an answer which it missed is put among its tokens
-    thin: bool = False  # drop the kinds of token that it gives more often than Rosetta does
     rosetta: float = setting(0.0, low=0, high=1)  # the chance that a question with Rosetta's tokens is drawn instead
 
 

@@ -79,14 +79,7 @@ class TextVqaEncoding(Encoding):
         regions = config.data.regions and [
             *map(str, files_in(Path(config.data.regions).expanduser().absolute(), ".npy"))
         ]
-        return [
-            model,
-            config.data.ocr_engine,
-            config.data.fasttext,
-            config.augment.repair > 0,
-            config.augment.insert > 0,
-            regions,
-        ]
+        return [model, config.data.ocr_engine, config.data.fasttext, config.augment.repair > 0, regions]
 
     def save(self, folder: Path) -> None:
         write_json(folder / "encoding.json", self.learned)

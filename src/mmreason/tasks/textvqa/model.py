@@ -13,7 +13,6 @@ from mmreason.errors import InputError
 from mmreason.nn.attention.guided import QuestionGuidedAttention
 from mmreason.nn.attention.pooling import AttentionPooling
 from mmreason.nn.heads.copy import CopyHead
-from mmreason.nn.layers import gelu_block
 from mmreason.nn.sequences import gather_positions
 from mmreason.tasks.textvqa.explain import TextVqaPrediction
 from mmreason.tasks.textvqa.pictures import COLOURS
@@ -58,8 +57,6 @@ class RunsNetwork(nn.Module):
     def build_heads(self, encoding: RunsEncoding) -> None:
         width = encoding.config.model.width
         self.runs = RunStates(self.text.width, width, encoding.run_features) if encoding.copies else None
-        self.tagging = encoding.config.model.tagging * encoding.copies
-        self.tagger = gelu_block(2 * self.text.width, width, 1) if self.tagging else None
         self.head = CopyHead(self.text.width, len(self.answers), 1, width * encoding.copies)
 
     def read(self, batch: Batch) -> Read:
@@ -84,27 +81,11 @@ class RunsNetwork(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits of the vocabulary's answers, and then of each example's candidates."""
-        return self._logits(batch)[0]
+        read = self.read(batch)
+        return self.head(read.summary, batch["slot_mask"], None if self.runs is None else self.runs(read, batch))
 
     def loss(self, batch: Batch) -> Tensor:
-        logits, tags = self._logits(batch)
-        loss = self.head.marginal_loss(logits, batch["scores"])
-        if tags is None:
-            return loss
-        errors = F.binary_cross_entropy_with_logits(
-            tags, batch["tags"].float(), batch["token_mask"].float(), reduction="sum"
-        )
-        return loss + self.tagging * errors / len(tags)
-
-    def _logits(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        read = self.read(batch)
-        logits = self.head(read.summary, batch["slot_mask"], None if self.runs is None else self.runs(read, batch))
-        if self.tagger is None:
-            return logits, None
-        tags = self.tagger(torch.cat([read.firsts, read.lasts], -1))[..., 0].float() - 2
-        sums = F.pad((tags + 1).cumsum(1), (1, 0))
-        inside = sums.gather(1, batch["runs"][..., 1] + 1) - sums.gather(1, batch["runs"][..., 0])
-        return logits + 0.5 * F.pad(inside * batch["slot_mask"], (len(self.answers), 0)), tags
+        return self.head.marginal_loss(self(batch), batch["scores"])
 
     def answer(self, batch: Batch) -> list[TextVqaPrediction]:
         """All the ways to one text add up, and the likeliest of them is shown."""

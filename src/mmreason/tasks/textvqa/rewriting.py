@@ -41,19 +41,19 @@ class Word(NamedTuple):
 class Rewriter:
     """Knows the words of the training answers. One that only a single picture has would give that answer away."""
 
-    def __init__(self, answer_counts: Mapping[str, int], is_common: Callable[[str], bool]) -> None:
+    def __init__(self, answer_counts: Mapping[str, int], is_common: Callable[[str], bool], longest: int) -> None:
         counts = Counter[str]()
         for answer, count in answer_counts.items():
             counts.update(dict.fromkeys(answer.split(), count))
         self._counts = {word: count for word, count in counts.most_common() if count > 1 and word.isalpha()}
-        self._words, self._is_common = list(self._counts), is_common
+        self._words, self._is_common, self._longest = list(self._counts), is_common, longest
         self._mended = Memo(self._mend, 2**18)
 
-    def candidates(self, tokens: Sequence[str], longest: int) -> Iterator[Candidate]:
+    def candidates(self, tokens: Sequence[str]) -> Iterator[Candidate]:
         kept = [(position, self._mended(normalize(tokens[position]))) for position in without_stutters(tokens)]
         for first, (start, _) in enumerate(kept):
             text, closeness, change = "", 100, Change.NONE
-            for count, (position, word) in enumerate(kept[first : first + longest]):
+            for count, (position, word) in enumerate(kept[first : first + self._longest]):
                 text, closeness = f"{text} {word.text}".strip(), min(closeness, word.closeness)
                 if change := max(change, word.change, Change(position - start > count)):
                     yield Candidate(start, position - start + 1, text, closeness, change)

@@ -1,6 +1,5 @@
 """The default design's encoding: question and tokens as one text, and a table of the runs that could be answers."""
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +18,6 @@ from mmreason.data.pieces import PieceTokenizer
 from mmreason.errors import InputError
 from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, places_of, repair, run_texts, squash
 from mmreason.tasks.textvqa.encoding import UNREACHABLE, TextVqaEncoding
-from mmreason.tasks.textvqa.imitation import Imitator
 from mmreason.tasks.textvqa.metrics import normalize
 from mmreason.tasks.textvqa.pictures import COLOURS, colour_shares
 from mmreason.tasks.textvqa.rewriting import Candidate, Change, Rewriter
@@ -28,7 +26,6 @@ PIECES_PER_TOKEN = 4  # a longer token is mostly misread, and is known by its en
 QUESTION_PIECES = 96
 _TOKEN_SIZES, _RUN_SIZES = [4, 4, 4, 5, 8, 6], [12, 7, 6, 4]
 CASES = 5
-MOST_READ = 40  # an answer to more pictures than this, such as "yes", is seldom written in them
 
 
 class RunsEncoding(TextVqaEncoding):
@@ -36,7 +33,7 @@ class RunsEncoding(TextVqaEncoding):
 
     @property
     def token_features(self) -> int:
-        return sum(_TOKEN_SIZES) + CASES * self.config.model.case + self.config.model.trigrams
+        return sum(_TOKEN_SIZES) + CASES * self.config.model.case
 
     @property
     def run_features(self) -> int:
@@ -70,32 +67,25 @@ class RunsEncoding(TextVqaEncoding):
         if gold is None:
             return row
         is_read = self.copies and not set(row["answers"]).isdisjoint(run_texts(tokens, model.longest_run).values())
-        mended, missing, commonest = None, [], Counter(gold["answers"]).most_common(1)[0][0]
-        if self.copies and not is_read and row["stands_in"] and not self.needs.boxes:
-            mended = repair(tokens, commonest, model.longest_run) if self.config.augment.repair else None
-            is_written = self.answer_counts.get(normalize(commonest), 0) <= MOST_READ
-            if self.config.augment.insert and not mended and is_written and len(commonest.split()) <= model.longest_run:
-                missing = commonest.split()
+        mended = None
+        if self.copies and not is_read and row["stands_in"] and self.config.augment.repair:
+            commonest = Counter(gold["answers"]).most_common(1)[0][0]
+            mended = None if self.needs.boxes else repair(tokens, commonest, model.longest_run)
         if self.copies and model.spans and not is_read:
             is_read = bool(places_of(tokens, row["answers"][int(np.argmax(row["scores"]))], model.longest_run))
         row["reachable"] = is_read or any(answer in self.answer_index for answer in row["answers"])
-        if self._rewriter and self.copies and not model.spans and not row["reachable"]:
-            row["reachable"] = any(
-                c.text in row["answers"] for c in self._rewriter.candidates(tokens, model.longest_run)
-            )
-        if not row["reachable"] and not mended and not missing:
+        if self._rewriter and not row["reachable"]:
+            row["reachable"] = any(found.text in row["answers"] for found in self._rewriter.candidates(tokens))
+        if not row["reachable"] and not mended:
             raise InputError(UNREACHABLE)
-        return row | {
-            "picture": inputs.get("image_id", ""),
-            "mended": [*(mended or [])[: model.slots], ""],
-            "missing": [*missing, ""],
-        }
+        return row | {"mended": [*(mended or [])[: model.slots], ""]}
 
     def study(self, rows: Iterable[Row]) -> None:
-        self._imitator = Imitator(rows, self.config.augment, self.config.model.slots, self._is_word)
+        wanted = self.config.augment.rosetta and any(row["stands_in"] for row in rows)
+        self._with_rosetta = [row for row in rows if not row["stands_in"]] if wanted else []
 
     def training_batch(self, rows: Sequence[Row], stage: str, random: Random) -> Batch:
-        return self.collate([self._imitator.imitate(row, random) for row in rows])
+        return self.collate([self._augmented(row, random) for row in rows])
 
     def collate(self, rows: Sequence[Row]) -> Batch:
         batch = super().collate(rows)
@@ -129,14 +119,22 @@ class RunsEncoding(TextVqaEncoding):
             batch["colours"] = pad([np.reshape(row["colours"], (-1, COLOURS)) for row in rows], np.float32)
         if "answers" in rows[0]:
             batch["answers"] = [row["answers"][int(np.argmax(row["scores"]))] for row in rows]
-            batch["tags"] = pad([[*_tags(*pair), 0] for pair in zip(batch["tokens"], batch["answers"], strict=True)])
             batch["scores"] = self._targets(rows, candidates, batch["slot_mask"].shape[1])
         return batch
 
     def _use(self, tokenizer: PieceTokenizer) -> None:
         self.tokenizer, self._respeller = tokenizer, Respeller(self.answers)
         self._question, self._token = Memo(tokenizer.ids, 2**16), Memo(self._pieces_of, 2**18)
-        self._rewriter = Rewriter(self.answer_counts, self._is_piece) if self.config.model.rewriting else None
+        model, self._with_rosetta = self.config.model, list[Row]()
+        rewrites = model.rewriting and self.copies and not model.spans
+        self._rewriter = Rewriter(self.answer_counts, self._is_piece, model.longest_run) if rewrites else None
+
+    def _augmented(self, row: Row, random: Random) -> Row:
+        chances = self.config.augment
+        if row["stands_in"] and self._with_rosetta and random.random() < chances.rosetta:
+            return random.choice(self._with_rosetta)
+        is_mended = len(row["mended"]) > 1 and (not row["reachable"] or random.random() < chances.repair)
+        return row | {"tokens": row["mended"]} if is_mended else row
 
     def _is_piece(self, token: str) -> bool:
         return len(self._token(token)) == 1
@@ -144,19 +142,11 @@ class RunsEncoding(TextVqaEncoding):
     def _token_features(self, row: Row) -> np.ndarray:
         tokens = row["tokens"][:-1]
         table = _token_features(row["question"], tokens, self._is_word)
-        if self.config.model.case:  # a stand-in's is unknown, which also tells the model not to trust it
-            cases = [0] + [
-                0 if row["stands_in"] else 1 + t.isupper() + 2 * t.istitle() * (not t.isupper()) + 3 * t.islower()
-                for t in tokens
-            ]
-            table = np.column_stack([table, sum(_TOKEN_SIZES) + np.array(cases)])
-        if n := self.config.model.trigrams:
-            grams = [
-                [zlib.crc32(f"<{t.lower()}>"[i : i + 3].encode()) % n if i < len(t) else 0 for i in range(10)]
-                for t in ["", *tokens]
-            ]
-            table = np.column_stack([table, self.token_features - n + np.array(grams)])
-        return table
+        if not self.config.model.case:
+            return table
+        # A stand-in's case is left unknown, which also tells the model how far to trust the tokens.
+        cases = [0, *(0 if row["stands_in"] else _case_of(token) for token in tokens)]
+        return np.column_stack([table, sum(_TOKEN_SIZES) + np.array(cases)])
 
     def _pieces_of(self, token: str) -> np.ndarray:
         ids = self.tokenizer.ids(f" {token.lower()}")
@@ -182,12 +172,10 @@ class RunsEncoding(TextVqaEncoding):
             ]
             for found, respellable in zip(runs, short, strict=True)
         ]
-        if self._rewriter and self.copies:
+        if self._rewriter:
             for words, found in zip(tokens, candidates, strict=True):
                 texts = {candidate.text for candidate in found}
-                found += [
-                    c for c in self._rewriter.candidates(words, self.config.model.longest_run) if c.text not in texts
-                ]
+                found += [rewritten for rewritten in self._rewriter.candidates(words) if rewritten.text not in texts]
         return candidates
 
     def _run_features(self, row: Row, candidates: list[Candidate]) -> np.ndarray:
@@ -226,9 +214,8 @@ class RunsEncoding(TextVqaEncoding):
 _NONE = np.zeros(0, int)
 
 
-def _tags(tokens: list[str], answer: str) -> list[bool]:
-    words = [*map(squash, answer.split()), squash(answer)]
-    return [any(fuzz.ratio(squash(token), word) >= 75 for word in words) for token in tokens]
+def _case_of(token: str) -> int:
+    return 2 if token.isupper() else 3 if token.istitle() else 4 if token.islower() else 1
 
 
 def _token_features(question: str, tokens: list[str], is_word: Callable[[str], int]) -> np.ndarray:
