@@ -38,6 +38,7 @@ def try_training(model: Any, examples: list[Any]) -> None:
     rows = [model.encoding.encode(example.inputs) for example in examples]
     batches = [model.encoding.collate(rows[i * BATCH : (i + 1) * BATCH]) for i in range(2 * BATCHES)]
     text = model.network.text
+    text.network.encoder.requires_grad_()
 
     def time(label: str, encode: Callable[[Tensor, Tensor], Tensor]) -> None:
         def train(batches: list[Any]) -> None:

@@ -35,7 +35,6 @@ class DropModel:
     arithmetic: bool = True
     count: bool = True
     negation: bool = True
-    sharpness: float = 1.0
     text: Part = part(
         "text",
         {"name": "transformers", "model": "sentence-transformers/all-MiniLM-L6-v2", "layers": 4, "frozen_layers": 2},

@@ -72,7 +72,6 @@ class SharedNetwork(nn.Module):
         self.edges = nn.Sequential(nn.Linear(width, width), nn.GELU())
         self.spans = registry.build("spans", config.spans, width, 2 * width, width)
         self.counter = Counter(width, 2 * width) if config.count else None
-        self.sharp = config.sharpness
         self.forms = FormHead(width, 2 * width)
         self.allowed = [form in allowed_forms(config) for form in Form] + [True, config.count]
 
@@ -100,14 +99,11 @@ class SharedNetwork(nn.Module):
         scores, derivations, count = self(batch), batch["derivations"], batch["count"][:, None]
         forms = derivations[..., 0]
         ways = [
-            log_marginal(
-                self.sharp * (scores.types.gather(1, forms.clamp_min(0)) + scores.fillings.of(derivations)), forms >= 0
-            )
-            / self.sharp,
+            log_marginal(scores.types.gather(1, forms.clamp_min(0)) + scores.fillings.of(derivations), forms >= 0),
             scores.types[:, SPAN] + self.spans.log_likelihood(scores.spans, batch["spans"]),
             scores.types[:, COUNT] + log_marginal(scores.counts.gather(1, count.clamp_min(0)), count >= 0),
         ]
-        return mean_loss((self.sharp * torch.stack(ways)).logsumexp(0) / self.sharp)
+        return mean_loss(torch.stack(ways).logsumexp(0))
 
     def answer(self, batch: Batch) -> list[DropPrediction]:
         scores = self(batch)
