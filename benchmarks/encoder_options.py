@@ -5,6 +5,7 @@ python benchmarks/encoder_options.py runs/textvqa/model data/textvqa
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 import mmreason
+from mmreason.data.batches import bucketed_epoch
 from mmreason.engine.machine import best_precision, keep_freed_memory
 from mmreason.nn.precision import float32_attention
+from mmreason.schema import Stage
 
-QUESTIONS, BATCH, BATCHES, PACKED_LENGTH = 1024, 48, 6, 128
+QUESTIONS, BATCH, WARM_UP, PACKED_LENGTH = 1024, 48, 10, 128
 
 
 def packed(network: Any, ids: Tensor, mask: Tensor) -> Tensor:
@@ -36,7 +39,8 @@ def packed(network: Any, ids: Tensor, mask: Tensor) -> Tensor:
 
 def try_training(model: Any, examples: list[Any]) -> None:
     rows = [model.encoding.encode(example.inputs) for example in examples]
-    batches = [model.encoding.collate(rows[i * BATCH : (i + 1) * BATCH]) for i in range(2 * BATCHES)]
+    epoch = bucketed_epoch([row["length"] for row in rows], Stage(batch_size=BATCH, bucket=4), [0])
+    batches = [model.encoding.collate([rows[i] for i in batch]) for batch in epoch]
     text = model.network.text
     text.network.encoder.requires_grad_()
 
@@ -47,8 +51,9 @@ def try_training(model: Any, examples: list[Any]) -> None:
                     states = encode(batch["ids"], batch["mask"])
                 states.sum().backward()
 
-        first, then = (median_seconds(lambda half=half: train(half)) for half in (batches[:BATCHES], batches[BATCHES:]))
-        print(f"{label}: {BATCH * BATCHES / then:.0f} examples/s, after {first:.0f} s of warm-up", flush=True)
+        first, then = (median_seconds(partial(train, half)) for half in (batches[:WARM_UP], batches[WARM_UP:]))
+        rate = sum(map(len, epoch[WARM_UP:])) / then
+        print(f"{label}: {rate:.0f} examples/s, after {first:.0f} s of warm-up", flush=True)
 
     time("as it is", lambda ids, mask: text(ids, mask).layers[-1])
     time("packed", lambda ids, mask: packed(text.network, ids, mask))
