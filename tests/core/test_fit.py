@@ -171,8 +171,8 @@ def test_a_damaged_model_is_refused(geometry_run, tmp_path):
     save_file({k: v for k, v in weights(geometry_run).items() if k != "head.symbols"}, folder / "model.safetensors")
     with pytest.raises(InputError, match=r"(?s)model\.safetensors.*head\.symbols"):
         mmreason.load(folder)
-    (folder / "config.json").write_text((folder / "config.json").read_text().replace('"format": 1', '"format": 2'))
-    with pytest.raises(InputError, match="format 2"):
+    (folder / "config.json").write_text((folder / "config.json").read_text().replace('"format": 2', '"format": 3'))
+    with pytest.raises(InputError, match="format 3"):
         mmreason.load(folder)
 
 

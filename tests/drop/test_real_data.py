@@ -31,3 +31,12 @@ def test_the_committed_predictions_score_what_the_card_says(real_data, repositor
     scores = mmreason.score("drop", real_data / "drop", repository / "tasks/drop/results/dev.json")
     assert scores["n"] == 9536
     assert f"**{scores['f1']:.1f}**" in (repository / "tasks/drop/README.md").read_text()
+
+
+def test_the_ablations_score_what_the_card_says(real_data, repository):
+    card = (repository / "tasks/drop/README.md").read_text()
+    files = list(repository.glob("tasks/drop/results/ablations/*/holdout.json"))
+    assert files
+    for file in files:
+        scores = mmreason.score("drop", real_data / "drop", file, "holdout")
+        assert "{:.1f} ({:.1f}–{:.1f})".format(scores["f1"], *scores["interval"]["f1"]) in card, file

@@ -68,3 +68,12 @@ def test_the_committed_predictions_score_what_the_card_says(real_data, repositor
     scores = mmreason.score("textvqa", real_data / "textvqa", repository / "tasks/textvqa/results/val.json")
     assert scores["n"] == 5000
     assert f"**{scores['accuracy']:.1f}**" in (repository / "tasks/textvqa/README.md").read_text()
+
+
+def test_the_ablations_score_what_the_card_says(real_data, repository):
+    card = (repository / "tasks/textvqa/README.md").read_text()
+    files = list(repository.glob("tasks/textvqa/results/ablations/*/holdout.json"))
+    assert files
+    for file in files:
+        scores = mmreason.score("textvqa", real_data / "textvqa", file, "holdout", ["data.rosetta_holdout=0.5"])
+        assert "{:.1f} ({:.1f}–{:.1f})".format(scores["accuracy"], *scores["interval"]["accuracy"]) in card, file
