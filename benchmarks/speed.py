@@ -134,10 +134,15 @@ def main() -> None:
     tasks = {task: (options[task], home / task / "model") for task, home in homes.items() if options[task]}
     with tempfile.TemporaryDirectory() as scratch:
         # Processes come first: a child's peak memory starts from its parent's, which torch would raise.
-        rows = {t: dict(process_rows(t, *paths, Path(scratch), options["settings"])) for t, paths in tasks.items()}
+        rows: dict[str, dict[str, Row]] = {task: {} for task in tasks}
+        for task, paths in tasks.items():
+            for label, row in process_rows(task, *paths, Path(scratch), options["settings"]):
+                rows[task][label] = row
+                print(task, label, row, file=sys.stderr)
         for task, paths in tasks.items():
             for label, cell in python_cells(task, *paths, Path(scratch)):
                 rows[task][label].python = cell
+                print(task, label, cell, file=sys.stderr)
     rate, machine = matrix_rate()
     print("| Task | Work | Command line | Python | Peak memory | Share of the matrix rate |\n" + "|---" * 6 + "|")
     for task in tasks:
