@@ -75,3 +75,7 @@ class Config:
     def stages(self) -> dict[str, Stage]:
         """In running order; the last is `train`."""
         return {"train": self.train}
+
+    def has_small_products(self) -> bool:
+        """Then a CPU trains faster in float32, since bfloat16 prepares a kernel for each new shape."""
+        return False

@@ -11,12 +11,12 @@ from typing import Any
 import torch
 
 
-def best_precision(accelerator: str) -> str:
+def best_precision(accelerator: str, small_products: bool = False) -> str:
     """bfloat16 only where the hardware has it: emulated, it is far slower than float32."""
     if accelerator != "cpu" and torch.cuda.is_available():
         return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
     on_cpu = accelerator == "cpu" or not torch.backends.mps.is_available()
-    return "bf16-mixed" if on_cpu and torch.cpu._is_avx512_bf16_supported() else "32-true"
+    return "bf16-mixed" if on_cpu and not small_products and torch.cpu._is_avx512_bf16_supported() else "32-true"
 
 
 def keep_freed_memory() -> None:

@@ -40,7 +40,7 @@ def build_trainer(config: Config, stage: str, out: Path, extras: Extras, run: Ru
             raise InputError(f"trainer.{key} is not supported; a run's length is set by trainer.{', '.join(LIMITS)}")
     settings: dict[str, Any] = {
         "devices": 1,
-        "precision": best_precision(config.trainer.get("accelerator", "auto")),
+        "precision": best_precision(config.trainer.get("accelerator", "auto"), config.has_small_products()),
         "default_root_dir": out,
         "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in extras.callbacks),
         "enable_model_summary": False,

@@ -85,3 +85,6 @@ class GeometryConfig(Config):
 
     def stages(self) -> dict[str, Stage]:
         return {"pretrain": self.pretrain, "train": self.train}
+
+    def has_small_products(self) -> bool:
+        return self.model.view != "tokens"

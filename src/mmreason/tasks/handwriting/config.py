@@ -65,3 +65,6 @@ class HandwritingConfig(Config):
     model: HandwritingModel = field(default_factory=HandwritingModel)
     supervision: Supervision = field(default_factory=Supervision)
     augment: Augmentation = field(default_factory=Augmentation)
+
+    def has_small_products(self) -> bool:
+        return self.model.view == "strokes"
