@@ -32,9 +32,8 @@ def read_split(path: Path, split: str | None, data: TextVqaData) -> list[Example
             log.warning("The split '%s' mixes OCR: %s.", name, ", ".join(f"{n:,} from {f}" for f, n in sources.items()))
         return examples
     pictures = [example.inputs.get("image_id", "") for example in examples]
-    read_well = sorted(
-        {e.inputs["image_id"] for e in examples if layout.is_rosetta(Path(e.inputs.get("ocr_file", "")))}
-    )
+    rosettas = {file for file in {e.inputs.get("ocr_file", "") for e in examples} if layout.is_rosetta(Path(file))}
+    read_well = sorted({e.inputs["image_id"] for e in examples if e.inputs.get("ocr_file") in rosettas})
     return part_of_train(examples, name, pictures, read_well[: int(data.rosetta_holdout * len(read_well))])
 
 

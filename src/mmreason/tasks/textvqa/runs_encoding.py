@@ -184,7 +184,7 @@ class RunsEncoding(TextVqaEncoding):
         table = np.array(
             [
                 (
-                    min(c.length, 12) - 1,
+                    min(c.length, _RUN_SIZES[0]) - 1,
                     c.closeness,
                     self.answer_counts.get(c.text, 0) - (c.text in own),
                     repeats[c.text],
