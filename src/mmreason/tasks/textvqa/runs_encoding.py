@@ -1,14 +1,13 @@
 """The default design's encoding: question and tokens as one text, and a table of the runs that could be answers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
-from rapidfuzz import fuzz
 
 from mmreason.data.batches import length_mask, pad
 from mmreason.data.examples import Batch, Example, Inputs, Row
@@ -16,7 +15,8 @@ from mmreason.data.images import open_picture
 from mmreason.data.memo import Memo
 from mmreason.data.pieces import PieceTokenizer
 from mmreason.errors import InputError
-from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, places_of, repair, run_texts, squash
+from mmreason.tasks.textvqa import hints
+from mmreason.tasks.textvqa.candidates import RESPELT_RUNS, Respeller, places_of, repair, run_texts
 from mmreason.tasks.textvqa.encoding import UNREACHABLE, TextVqaEncoding
 from mmreason.tasks.textvqa.metrics import normalize
 from mmreason.tasks.textvqa.pictures import COLOURS, colour_shares
@@ -24,8 +24,6 @@ from mmreason.tasks.textvqa.rewriting import Candidate, Change, Rewriter
 
 PIECES_PER_TOKEN = 4  # a longer token is mostly misread, and is known by its ends
 QUESTION_PIECES = 96
-_TOKEN_SIZES, _RUN_SIZES = [4, 4, 4, 5, 8, 6], [12, 7, 6, 4]
-CASES = 5
 
 
 class RunsEncoding(TextVqaEncoding):
@@ -33,11 +31,11 @@ class RunsEncoding(TextVqaEncoding):
 
     @property
     def token_features(self) -> int:
-        return sum(_TOKEN_SIZES) + CASES * self.config.model.case
+        return sum(hints.TOKEN_SIZES) + hints.CASES * self.config.model.case
 
     @property
     def run_features(self) -> int:
-        return sum(_RUN_SIZES) + len(Change) * self.config.model.rewriting
+        return sum(hints.RUN_SIZES) + len(Change) * self.config.model.rewriting
 
     def learn_text(self, examples: Sequence[Example]) -> None:
         if self.config.model.text is None:
@@ -141,12 +139,8 @@ class RunsEncoding(TextVqaEncoding):
 
     def _token_features(self, row: Row) -> np.ndarray:
         tokens = row["tokens"][:-1]
-        table = _token_features(row["question"], tokens, self._is_word)
-        if not self.config.model.case:
-            return table
-        # A stand-in's case is left unknown, which also tells the model how far to trust the tokens.
-        cases = [0, *(0 if row["stands_in"] else _case_of(token) for token in tokens)]
-        return np.column_stack([table, sum(_TOKEN_SIZES) + np.array(cases)])
+        table = hints.token_hints(row["question"], tokens, self._is_word)
+        return np.column_stack([table, hints.case_hints(tokens, row["stands_in"])]) if self.config.model.case else table
 
     def _pieces_of(self, token: str) -> np.ndarray:
         ids = self.tokenizer.ids(f" {token.lower()}")
@@ -179,24 +173,8 @@ class RunsEncoding(TextVqaEncoding):
         return candidates
 
     def _run_features(self, row: Row, candidates: list[Candidate]) -> np.ndarray:
-        # A training answer was counted for its own picture, which a new question's answer won't have been.
-        own, repeats = row.get("answers", ()), Counter(candidate.text for candidate in candidates)
-        table = np.array(
-            [
-                (
-                    min(c.length, _RUN_SIZES[0]) - 1,
-                    c.closeness,
-                    self.answer_counts.get(c.text, 0) - (c.text in own),
-                    repeats[c.text],
-                    c.change,
-                )
-                for c in candidates
-            ]
-            + [(0, 0, 0, 0, 0)]
-        )
-        for column, bounds in [(1, [1, 75, 80, 86, 92, 100]), (2, [1, 2, 4, 10, 40]), (3, [2, 3, 5])]:
-            table[:, column] = np.digitize(table[:, column], bounds)
-        return (table + np.cumsum([0, *_RUN_SIZES]))[:, : None if self._rewriter else -1]
+        table = hints.run_hints(candidates, self.answer_counts, row.get("answers", ()))
+        return np.column_stack([table, hints.change_hints(candidates)]) if self._rewriter else table
 
     def _targets(self, rows: Sequence[Row], candidates: list[list[Candidate]], slots: int) -> torch.Tensor:
         """An answer that can be read must be read, so that the vocabulary isn't learned by heart in its place."""
@@ -212,30 +190,3 @@ class RunsEncoding(TextVqaEncoding):
 
 
 _NONE = np.zeros(0, int)
-
-
-def _case_of(token: str) -> int:
-    return 2 if token.isupper() else 3 if token.istitle() else 4 if token.islower() else 1
-
-
-def _token_features(question: str, tokens: list[str], is_word: Callable[[str], int]) -> np.ndarray:
-    """(1 + tokens, features). Row 0 stands for the pieces outside any token."""
-    asked, keys = set(map(squash, question.split())) - {""}, [squash(token) for token in tokens]
-    repeats = Counter(keys)
-    table = np.array(
-        [(0,) * len(_TOKEN_SIZES)]
-        + [
-            (
-                is_word(token),
-                max((fuzz.ratio(key, word) for word in asked), default=0),
-                repeats[key],
-                1 + any(map(str.isdigit, key)) + 2 * any(map(str.isalpha, key)),
-                len(key),
-                i + 1,
-            )
-            for i, (token, key) in enumerate(zip(tokens, keys, strict=True))
-        ]
-    )
-    for column, bounds in [(1, [65, 80, 100]), (2, [1, 2, 3]), (4, [1, 2, 3, 4, 5, 7, 11]), (5, [1, 2, 3, 5, 10])]:
-        table[:, column] = np.digitize(table[:, column], bounds)
-    return table.astype(int) + np.cumsum([0, *_TOKEN_SIZES[:-1]])
