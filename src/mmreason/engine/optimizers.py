@@ -63,7 +63,8 @@ def optimizer_over(groups: list[dict[str, Any]], stage: Stage) -> torch.optim.Op
     if stage.optimizer == "adamax":
         return torch.optim.Adamax(groups, lr=stage.lr)
     optimizer_class = Muon if stage.optimizer == "muon" else torch.optim.AdamW
-    return optimizer_class(groups, lr=stage.lr, foreach=True)
+    # Fused group by group, since Lightning won't clip mixed-precision gradients for an optimiser that is fused whole.
+    return optimizer_class([group | {"fused": True} for group in groups], lr=stage.lr)
 
 
 class Muon(torch.optim.AdamW):
