@@ -10,6 +10,7 @@ from mmreason.nn.sequences import Packing
 
 SIDE, ORIENTATIONS = 8, 4
 NEIGHBOURS = 2  # the strokes before and after one that are drawn around it
+BATCH_STEP = 128
 
 
 class StrokePictures(nn.Module):
@@ -39,7 +40,9 @@ class StrokePictures(nn.Module):
             present[:, own] = 0
             ones = torch.ones_like(present[:, own])
             pictures = torch.cat([draw(close, ones), draw(wide[:, own], ones), draw(wide, present)], 1)
-        return self.layers(pictures)
+        # A CPU builds and keeps a convolution for each batch size, and those pin down the freed memory around them.
+        filler = -len(pictures) % BATCH_STEP if self.training else 0
+        return self.layers(F.pad(pictures, (0,) * 7 + (filler,)))[: len(pictures)]
 
 
 def draw(strokes: Tensor, weights: Tensor) -> Tensor:
