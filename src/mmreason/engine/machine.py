@@ -21,6 +21,9 @@ def best_precision(accelerator: str, small_products: bool = False) -> str:
 
 def keep_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and faulting it in again can take half of a training step."""
+    # oneDNN keeps a kernel for each shape, and batches seldom repeat one. Its usual 1,024 cut the heap into scraps.
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "128")
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_max = -1, -4
         ctypes.CDLL(None).mallopt(mmap_max, 0)
