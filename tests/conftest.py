@@ -34,7 +34,7 @@ def cli(capsys):
     return run
 
 
-@pytest.fixture(scope="session", params=["bert", "roberta", "distilbert"])
+@pytest.fixture(scope="session", params=["bert", "roberta", "distilbert", "mpnet"])
 def encoder_folder(request, tmp_path_factory):
     """A tiny Hugging Face encoder with random weights and 64 positions. RoBERTa's has a byte-level tokenizer."""
     import transformers

@@ -10,3 +10,4 @@ train:
   lr: 1e-3
   lr_scales: {text: 0.07}
 validations: 1
+checkpoint_seconds: 900  # a checkpoint is a gigabyte

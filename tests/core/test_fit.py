@@ -201,6 +201,22 @@ def test_orthogonalize_keeps_singular_vectors_and_evens_the_values():
     assert 0.6 < diagonal.min() < diagonal.max() < 1.25
 
 
+def test_adamw_follows_torchs_plain_loop_in_any_memory_layout():
+    torch.manual_seed(0)
+    ours, theirs = nn.Conv2d(3, 5, 3).to(memory_format=torch.channels_last), nn.Conv2d(3, 5, 3)
+    theirs.load_state_dict(ours.state_dict())
+    optimizers = {
+        ours: build_optimizer(ours, ours, Stage(optimizer="adamw", lr=0.01, weight_decay=0.1)),
+        theirs: torch.optim.AdamW(theirs.parameters(), 0.01, weight_decay=0.1, foreach=False),
+    }
+    for pictures in torch.randn(4, 2, 3, 6, 6):
+        for network, optimizer in optimizers.items():
+            optimizer.zero_grad()
+            network(pictures).square().sum().backward()
+            optimizer.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
 def test_muon_follows_torchs_muon_and_adamw():
     torch.manual_seed(0)
     ours, theirs = nn.Linear(16, 32), nn.Linear(16, 32)

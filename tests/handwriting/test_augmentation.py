@@ -84,3 +84,13 @@ def test_pictures_ignore_direction_place_and_padding():
     changed = strokes.flip(2) + 3
     changed[:, 3:] = 0
     assert_close(*(pictures(ink, drawn, Packing(drawn)) for ink in (strokes, changed)), atol=1e-3, rtol=0)
+
+
+def test_training_convolves_few_batch_sizes_and_gives_the_same_states():
+    torch.manual_seed(0)
+    pictures, sizes = StrokePictures(6, 4), []
+    pictures.layers.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    for count in (3, 70):
+        strokes, mask = torch.randn(1, count, 20, 2).cumsum(2) / 8, length_mask([count])
+        assert_close(*(pictures.train(training)(strokes, mask, Packing(mask)) for training in (True, False)))
+    assert sizes == [128, 3, 128, 70]
