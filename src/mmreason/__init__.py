@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mmreason.errors import InputError
     from mmreason.registry import register
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["InputError", "Model", "fit", "inspect", "load", "register", "reproduce", "score"]
 
 _HOMES = {
