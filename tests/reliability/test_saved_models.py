@@ -30,9 +30,7 @@ def edit_header(model, change):
     (model / "config.json").write_text(json.dumps(header))
 
 
-@pytest.mark.parametrize(
-    "name", [*(f"format-1/{task}" for task in TASKS), "format-2/handwriting", "format-2/textvqa"]
-)
+@pytest.mark.parametrize("name", [*(f"format-1/{task}" for task in TASKS), "format-2/handwriting", "format-2/textvqa"])
 def test_a_released_model_opens_and_answers_as_it_did(name):
     expected = json.loads((SAVED.parent / name / "expected.json").read_text())
     found = mmreason.load(SAVED.parent / name, device="cpu").predict(expected["input"])
