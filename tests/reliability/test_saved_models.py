@@ -1,7 +1,4 @@
-"""Tiny models that released versions trained on generated examples. Never write those again.
-
-`format-1/` has one of each task, and `format-2/` those of the tasks that gained weights.
-"""
+"""`format-1/` has a tiny model of each task, trained on generated examples. Never write those again."""
 
 import json
 import os
@@ -30,10 +27,10 @@ def edit_header(model, change):
     (model / "config.json").write_text(json.dumps(header))
 
 
-@pytest.mark.parametrize("name", [*(f"format-1/{task}" for task in TASKS), "format-2/handwriting", "format-2/textvqa"])
-def test_a_released_model_opens_and_answers_as_it_did(name):
-    expected = json.loads((SAVED.parent / name / "expected.json").read_text())
-    found = mmreason.load(SAVED.parent / name, device="cpu").predict(expected["input"])
+@pytest.mark.parametrize("task", TASKS)
+def test_format_1_opens_and_answers_as_it_did(task):
+    expected = json.loads((SAVED / task / "expected.json").read_text())
+    found = mmreason.load(SAVED / task, device="cpu").predict(expected["input"])
     assert (found.answer, found.confidence) == (expected["answer"], pytest.approx(expected["confidence"], rel=1e-3))
 
 

@@ -66,3 +66,29 @@ def test_a_share_of_rosettas_pictures_can_join_the_holdout(tmp_path):
     assert {example.id for example in train} == set(pictures[10:]) - usual
     groups = task.score(holdout, dict.fromkeys(pictures[:20], "x"))["groups"]
     assert [group["accuracy"] for group in groups.values()] == [0, 100]
+
+
+def test_hints_keep_the_rows_that_saved_models_have_learned():
+    task = make_task("textvqa", "best", ["model.text.model=null"])
+    inputs = {"question": "which exit?", "image_id": "a", "ocr_tokens": ["EXIT", "Ex", "4b"]}
+    encoding = task.encoding_class().learn(task.config, [Example("0", inputs, {"answers": ["exit"]})])
+    batch = encoding.collate([encoding.encode(inputs)])
+    assert (encoding.token_features, encoding.run_features) == (36, 35)
+    assert batch["token_features"][0].tolist() == [
+        [0, 4, 8, 12, 17, 25, 31],
+        [1, 7, 9, 15, 21, 26, 33],
+        [0, 5, 9, 15, 19, 27, 34],
+        [0, 4, 9, 16, 19, 28, 35],
+    ]
+    assert batch["run_features"][0].tolist() == [
+        [0, 12, 20, 25, 29],
+        [1, 12, 19, 25, 29],
+        [2, 12, 19, 25, 29],
+        [0, 12, 19, 25, 29],
+        [1, 12, 19, 25, 29],
+        [0, 12, 19, 25, 29],
+        [2, 18, 19, 25, 30],
+        [2, 18, 19, 25, 33],
+        [2, 18, 19, 25, 34],
+        [0, 12, 19, 25, 29],
+    ]
